@@ -1,0 +1,31 @@
+# A front for CMake. `make` only builds; the other goals first install what they need.
+WITH_TOOLS := scripts/with-tools
+PYTEST := $(WITH_TOOLS) python -m pytest
+
+.PHONY: all test lint format clean
+
+all:
+	cmake -S . -B build -G Ninja
+	cmake --build build
+
+test:
+	scripts/setup test
+	cmake -S . -B build -G Ninja -DGPUMAKE_TESTS=ON
+	cmake -S . -B build/sanitize -G Ninja -DGPUMAKE_TESTS=ON -DGPUMAKE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
+	cmake --build build
+	cmake --build build/sanitize
+	cd build && ctest --output-on-failure
+	cd build/sanitize && ctest --output-on-failure
+	$(PYTEST) --gpumake=build/sanitize/gpumake -m "not slow"
+	$(PYTEST) --gpumake=build/gpumake
+
+lint:
+	scripts/setup lint
+	cmake -S . -B build -G Ninja -DGPUMAKE_TESTS=ON
+	$(WITH_TOOLS) scripts/lint
+
+format:
+	$(WITH_TOOLS) scripts/lint --fix
+
+clean:
+	rm -rf build

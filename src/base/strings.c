@@ -1,0 +1,43 @@
+#include "base/strings.h"
+
+#include <string.h>
+
+Strings *strings_new(void) {
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+Strings *strings_from(const char *const *items) {
+    Strings *list = strings_new();
+    strings_add_all(list, items);
+    return list;
+}
+
+void strings_add(Strings *list, const char *item) {
+    g_ptr_array_add(list, g_strdup(item));
+}
+
+void strings_addf(Strings *list, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    g_ptr_array_add(list, g_strdup_vprintf(format, args));
+    va_end(args);
+}
+
+void strings_add_all(Strings *list, const char *const *items) {
+    for (; items && *items; items++)
+        strings_add(list, *items);
+}
+
+int strings_find(const Strings *list, const char *item) {
+    for (guint i = 0; i < list->len; i++)
+        if (strcmp(strings_at(list, i), item) == 0)
+            return (int)i;
+    return -1;
+}
+
+const char *const *strings_vector(Strings *list) {
+    // The terminator stays in the spare capacity, past the counted items.
+    g_ptr_array_add(list, NULL);
+    list->len--;
+    return (const char *const *)list->pdata;
+}

@@ -1,0 +1,29 @@
+// Lists of owned strings that are always usable as an argument vector.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef GPtrArray Strings;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Strings, g_ptr_array_unref)
+
+Strings *strings_new(void);
+// A copy of a NULL-terminated vector.
+Strings *strings_from(const char *const *items);
+
+void strings_add(Strings *list, const char *item);
+void strings_addf(Strings *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void strings_add_all(Strings *list, const char *const *items);
+
+// The position of the first equal item, or -1.
+int strings_find(const Strings *list, const char *item);
+
+// The list as a NULL-terminated vector, valid until the list changes.
+const char *const *strings_vector(Strings *list);
+
+static inline const char *strings_at(const Strings *list, guint index) {
+    return list->pdata[index];
+}
+
+// A NULL-terminated vector written in place: VECTOR("gcc", "-v").
+#define VECTOR(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -1,0 +1,18 @@
+// What the commands share. Each gets its own name in argv[0] and returns the exit status.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+// Takes `options` out of argv, and leaves the command's name and its operands. `--help` prints
+// the help and exits. Returns false after reporting wrong usage.
+bool cli_parse(int *argc, char ***argv, const char *operands, const char *summary,
+               const GOptionEntry *options);
+
+// Reports wrong usage of a command and returns EXIT_USAGE.
+int cli_usage_error(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Reports the error and returns EXIT_FAILED.
+int cli_failure(const GError *error);

@@ -1,0 +1,55 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+
+static const struct {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+#define COMMAND(name, summary) {#name, summary, cmd_##name},
+#include "cli/commands.def"
+#undef COMMAND
+    {NULL},
+};
+
+static void print_help(FILE *to) {
+    fputs("Usage:\n"
+          "  gpumake COMMAND [ARGS]\n\n"
+          "Commands (each takes --help):\n",
+          to);
+    for (int i = 0; commands[i].name; i++)
+        fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_help(stdout);
+        return EXIT_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("gpumake " GPUMAKE_VERSION);
+        return EXIT_DONE;
+    }
+    for (int i = 0; commands[i].name; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    complain("unknown command '%s' (see 'gpumake --help')", argv[1]);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        complain("cannot write to standard output");
+        return status ? status : EXIT_FAILED;
+    }
+    return status;
+}
