@@ -28,6 +28,11 @@ void strings_add_all(Strings *list, const char *const *items) {
         strings_add(list, *items);
 }
 
+void strings_add_new(Strings *list, const char *item) {
+    if (strings_find(list, item) < 0)
+        strings_add(list, item);
+}
+
 int strings_find(const Strings *list, const char *item) {
     for (guint i = 0; i < list->len; i++)
         if (strcmp(strings_at(list, i), item) == 0)

@@ -14,6 +14,8 @@ Strings *strings_from(const char *const *items);
 void strings_add(Strings *list, const char *item);
 void strings_addf(Strings *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void strings_add_all(Strings *list, const char *const *items);
+// Adds the item unless the list has it already.
+void strings_add_new(Strings *list, const char *item);
 
 // The position of the first equal item, or -1.
 int strings_find(const Strings *list, const char *item);

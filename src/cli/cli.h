@@ -16,3 +16,9 @@ int cli_usage_error(const char *command, const char *format, ...) G_GNUC_PRINTF(
 
 // Reports the error and returns EXIT_FAILED.
 int cli_failure(const GError *error);
+
+// The rows for --platform and --root, which fill two strings.
+#define CLI_TOOLCHAIN_OPTIONS(platform, root)                                                      \
+    {"platform", 0, 0, G_OPTION_ARG_STRING, &(platform), "The vendor's platform", "cuda|hip"}, {   \
+        "root", 0, 0, G_OPTION_ARG_FILENAME, &(root), "The install to use", "DIR"                  \
+    }
