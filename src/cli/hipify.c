@@ -121,7 +121,7 @@ static bool add_maps(Dictionary *dictionary, char **maps, GError **error) {
 
 static bool add_input(GPtrArray *jobs, const Porting *porting, const char *input, GError **error) {
     if (g_file_test(input, G_FILE_TEST_IS_DIR))
-        return jobs_add_tree(jobs, porting, input, error);
+        return porting_jobs_add_tree(jobs, porting, input, error);
     const char *output = porting->in_place ? input : porting->output;
     // The file behind a link is replaced, not the link.
     bool is_file = output && g_file_test(output, G_FILE_TEST_IS_REGULAR);
@@ -129,7 +129,7 @@ static bool add_input(GPtrArray *jobs, const Porting *porting, const char *input
                     *source = realpath(input, NULL);
     if (real && !porting->in_place && g_strcmp0(real, source) == 0)
         return fail(error, "%s is the input itself; use --inplace, which keeps a backup", output);
-    jobs_add(jobs, strcmp(input, "-") == 0 ? NULL : input, real ? real : output);
+    porting_jobs_add(jobs, strcmp(input, "-") == 0 ? NULL : input, real ? real : output);
     return true;
 }
 
@@ -177,13 +177,13 @@ int cmd_hipify(int argc, char **argv) {
     g_autoptr(Dictionary) dictionary = dictionary_new(release);
     porting.dictionary = dictionary;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) jobs = jobs_new();
+    g_autoptr(GPtrArray) jobs = porting_jobs_new();
     bool ok = add_maps(dictionary, o.maps, &error) &&
               (argc > 1 || add_input(jobs, &porting, "-", &error));
     for (int i = 1; ok && i < argc; i++)
         ok = add_input(jobs, &porting, argv[i], &error);
     if (!ok)
         return cli_failure(error);
-    jobs_run(jobs, &porting);
+    porting_jobs_run(jobs, &porting);
     return print_results(jobs, &o, release);
 }

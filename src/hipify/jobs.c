@@ -22,11 +22,11 @@ static void job_free(void *data) {
     g_free(job);
 }
 
-GPtrArray *jobs_new(void) {
+GPtrArray *porting_jobs_new(void) {
     return g_ptr_array_new_with_free_func(job_free);
 }
 
-Job *jobs_add(GPtrArray *jobs, const char *input, const char *output) {
+Job *porting_jobs_add(GPtrArray *jobs, const char *input, const char *output) {
     Job *job = g_new(Job, 1);
     *job = (Job){g_strdup(input), g_strdup(output), .is_source = true, .diff = g_string_new("")};
     g_ptr_array_add(jobs, job);
@@ -134,7 +134,7 @@ static void run_job(void *data, void *shared) {
         fail_errno(&job->error, "cannot write to standard output");
 }
 
-void jobs_run(GPtrArray *jobs, const Porting *porting) {
+void porting_jobs_run(GPtrArray *jobs, const Porting *porting) {
     if (jobs->len == 1) {
         run_job(jobs->pdata[0], (Porting *)porting);
         return;

@@ -29,16 +29,17 @@ typedef struct {
     GError *error;
 } Job;
 
-GPtrArray *jobs_new(void);
-Job *jobs_add(GPtrArray *jobs, const char *input, const char *output);
+GPtrArray *porting_jobs_new(void);
+Job *porting_jobs_add(GPtrArray *jobs, const char *input, const char *output);
 
 // Adds a job for each file below the folder. Fails before anything is written if two collide.
-bool jobs_add_tree(GPtrArray *jobs, const Porting *porting, const char *folder, GError **error);
+bool porting_jobs_add_tree(GPtrArray *jobs, const Porting *porting, const char *folder,
+                           GError **error);
 
 // What an include of a file in the job's tree becomes, or NULL if it stays.
 char *tree_rename_include(const Job *job, const Porting *porting, const char *name);
 
-void jobs_run(GPtrArray *jobs, const Porting *porting);
+void porting_jobs_run(GPtrArray *jobs, const Porting *porting);
 
 // Appends a unified diff, if there is a difference.
 void diff_append(GString *diff, const char *name, const char *bytes, size_t length,

@@ -95,7 +95,7 @@ static bool add_file(Tree *tree, const char *path, const char *input, bool is_li
     bool is_source = is_source_name(path);
     if (!porting->output) {
         if (is_source && !is_link)
-            jobs_add(tree->jobs, input, porting->in_place ? input : NULL);
+            porting_jobs_add(tree->jobs, input, porting->in_place ? input : NULL);
         return true;
     }
     g_autofree char *new = hip_path(porting, path);
@@ -106,7 +106,7 @@ static bool add_file(Tree *tree, const char *path, const char *input, bool is_li
                     input, output);
     if (strcmp(new, path) != 0)
         note_renamed(tree, path);
-    Job *job = jobs_add(tree->jobs, input, output);
+    Job *job = porting_jobs_add(tree->jobs, input, output);
     g_hash_table_insert(tree->taken, g_steal_pointer(&new), job->input);
     job->is_source = is_source;
     job->renamed = g_hash_table_ref(tree->renamed);
@@ -156,7 +156,8 @@ static bool check_output(Tree *tree, const char *root, GError **error) {
            fail(error, "%s holds the input %s; name another folder", output, tree->folder);
 }
 
-bool jobs_add_tree(GPtrArray *jobs, const Porting *porting, const char *folder, GError **error) {
+bool porting_jobs_add_tree(GPtrArray *jobs, const Porting *porting, const char *folder,
+                           GError **error) {
     g_autofree char *root = realpath(folder, NULL);
     if (!root)
         return fail_errno(error, "cannot read the folder %s", folder);
