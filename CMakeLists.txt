@@ -33,6 +33,8 @@ endif()
 add_executable(gpumake src/cli/main.c)
 target_link_libraries(gpumake PRIVATE core)
 install(TARGETS gpumake)
+file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-cc SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/gpumake-cc TYPE BIN)
 
 if(GPUMAKE_TESTS)
   enable_testing()

@@ -48,7 +48,9 @@ static void add_matches(Strings *found, const char *root, const char *pattern) {
 
 static Strings *match(const char *root, const char *patterns, bool first_only) {
     Strings *found = strings_new();
-    g_auto(GStrv) each = g_strsplit(root && patterns ? patterns : "", " ", -1);
+    if (!root || !patterns)
+        return found;
+    g_auto(GStrv) each = g_strsplit(patterns, " ", -1);
     for (int i = 0; each[i] && !(first_only && found->len); i++)
         add_matches(found, root, each[i]);
     return found;

@@ -26,6 +26,8 @@ static void print_help(FILE *to) {
 }
 
 static int dispatch(int argc, char **argv) {
+    if (argc > 0 && g_str_has_suffix(argv[0], "gpumake-cc"))
+        return cmd_cc(argc, argv);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

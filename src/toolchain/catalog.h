@@ -14,7 +14,8 @@ enum {
 };
 
 // A text with several items separates them with spaces.
-typedef struct {
+// The fields are in the order that reads best in the table.
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding)
     const char *name;
     Platform platform;
     const char *headers; // any one of these shows that it is there; the first found has the version

@@ -3,7 +3,6 @@
 #include "toolchain/component.h"
 #include "toolchain/library.h"
 #include "toolchain/machine.h"
-#include "toolchain/version.h"
 
 typedef void FlagAdder(Toolchain *toolchain, const Component *component, Strings *flags);
 
@@ -28,9 +27,7 @@ void component_add_cflags(Toolchain *toolchain, const Component *component, Stri
         if (!machine_searches(strings_at(component->include_dirs, i)))
             add_joined(flags, "-I", strings_at(component->include_dirs, i));
     if (strcmp(component->entry->name, "hip") == 0)
-        strings_add_new(flags, version_compare(toolchain->version, "4.1") < 0
-                                   ? "-D__HIP_PLATFORM_HCC__"
-                                   : "-D__HIP_PLATFORM_AMD__");
+        strings_add_new(flags, toolchain_hip_macro(toolchain));
     add_needs(toolchain, component, flags, component_add_cflags);
 }
 

@@ -142,7 +142,7 @@ static void add_nvidia_gpus(Gpus *gpus, bool thorough) {
     int seconds = (int)CLAMP(setting_number("GPUMAKE_DRIVER_TIMEOUT", DRIVER_TIMEOUT_S), 1,
                              LONGEST_TIMEOUT_S);
     g_auto(ProcessResult) result = {0};
-    process_capture(VECTOR(own_program_path(), "find", "--ask-driver", mode), NULL, seconds * 1000,
+    process_capture(VECTOR("/proc/self/exe", "find", "--ask-driver", mode), NULL, seconds * 1000,
                     &result, NULL);
     read_answer(gpus, result.out->str);
     if (gpus->problem)

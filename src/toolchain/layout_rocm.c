@@ -67,7 +67,7 @@ static char *find_bitcode(const Toolchain *toolchain) {
     if (toolchain->packager == PACKAGER_SPACK)
         add_variable(folders, "CMAKE_PREFIX_PATH", "amdgcn/bitcode lib");
     const char *folder = NULL;
-    g_autofree char *file = path_below_any(folders, "ocml.bc ocml.amdgcn.bc", &folder);
+    g_free(path_below_any(folders, "ocml.bc ocml.amdgcn.bc", &folder));
     return path_real(folder);
 }
 

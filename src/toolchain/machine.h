@@ -4,15 +4,16 @@
 #include "base/strings.h"
 
 #if defined(__aarch64__)
-#define MULTIARCH "aarch64-linux-gnu"
+#define CPU_NAME "aarch64"
 #define CUDA_TARGETS "targets/aarch64-linux targets/sbsa-linux"
 #elif defined(__powerpc64__)
-#define MULTIARCH "powerpc64le-linux-gnu"
+#define CPU_NAME "powerpc64le"
 #define CUDA_TARGETS "targets/ppc64le-linux"
 #else
-#define MULTIARCH "x86_64-linux-gnu"
+#define CPU_NAME "x86_64"
 #define CUDA_TARGETS "targets/x86_64-linux"
 #endif
+#define MULTIARCH CPU_NAME "-linux-gnu"
 
 // "/", or the GPUMAKE_SYSTEM_ROOT setting: what /usr, /opt, /dev, /proc and /sys are read below.
 const char *machine_root(void);

@@ -65,8 +65,10 @@ char *toolchain_compiler_version(const Toolchain *toolchain) {
 
 void toolchain_add_clang_flags(const Toolchain *toolchain, Strings *flags) {
     strings_addf(flags, "--rocm-path=%s", toolchain->root);
-    // clang 12, in ROCm 4.1, does not know this option yet; it finds HIP through the root.
-    if (version_compare(toolchain->version, "4.3") >= 0)
+    // Debian's clang 15 refuses a --hip-path that has no .hipVersion, so it is given only if
+    // needed.
+    if (strcmp(toolchain->hip_root, toolchain->root) != 0 &&
+        version_compare(toolchain->version, "4.3") >= 0)
         strings_addf(flags, "--hip-path=%s", toolchain->hip_root);
     if (version_length(toolchain->version) == 3 && version_compare(toolchain->version, "3.8") >= 0)
         strings_addf(flags, "--hip-version=%s", toolchain->version);
@@ -76,6 +78,11 @@ void toolchain_add_clang_flags(const Toolchain *toolchain, Strings *flags) {
     g_autofree char *conda = path_matching(toolchain->llvm_root, "conda-meta");
     if (conda && toolchain->packager != PACKAGER_CONDA)
         strings_add_all(flags, VECTOR("--sysroot=/", "--gcc-toolchain=/usr"));
+}
+
+const char *toolchain_hip_macro(const Toolchain *toolchain) {
+    bool old = toolchain->version && version_compare(toolchain->version, "4.1") < 0;
+    return old ? "-D__HIP_PLATFORM_HCC__" : "-D__HIP_PLATFORM_AMD__";
 }
 
 void toolchain_print_warnings(Toolchain *toolchain) {

@@ -68,5 +68,8 @@ char *toolchain_compiler_version(const Toolchain *toolchain);
 // What clang needs to compile HIP with this install and no environment.
 void toolchain_add_clang_flags(const Toolchain *toolchain, Strings *flags);
 
+// The -D that HIP's headers need from any compiler but clang in HIP mode.
+const char *toolchain_hip_macro(const Toolchain *toolchain);
+
 // Prints and forgets the warnings.
 void toolchain_print_warnings(Toolchain *toolchain);
