@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/quoting.h"
+
 char *path_real(const char *path) {
     return path ? realpath(path, NULL) : NULL;
 }
@@ -29,16 +31,10 @@ static void add_matches(Strings *found, const char *root, const char *pattern) {
         add_existing(found, path);
         return;
     }
-    g_autoptr(GString) whole = g_string_new("");
-    for (const char *c = root; *c; c++) {
-        if (strchr("*?[\\", *c))
-            g_string_append_c(whole, '\\');
-        g_string_append_c(whole, *c);
-    }
-    g_string_append_c(whole, '/');
-    g_string_append(whole, pattern);
+    g_autofree char *literal = backslash_escape(root, "*?[\\");
+    g_autofree char *whole = g_strconcat(literal, "/", pattern, NULL);
     glob_t matches;
-    if (glob(whole->str, GLOB_NOSORT, NULL, &matches) == 0) {
+    if (glob(whole, GLOB_NOSORT, NULL, &matches) == 0) {
         qsort(matches.gl_pathv, matches.gl_pathc, sizeof(char *), highest_version_first);
         for (size_t i = 0; i < matches.gl_pathc; i++)
             add_existing(found, matches.gl_pathv[i]);

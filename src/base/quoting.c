@@ -17,3 +17,13 @@ char *shell_join(const char *const *words) {
     }
     return g_string_free(line, FALSE);
 }
+
+char *backslash_escape(const char *text, const char *special) {
+    GString *out = g_string_new("");
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *text);
+    }
+    return g_string_free(out, FALSE);
+}

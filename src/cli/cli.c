@@ -44,3 +44,10 @@ int cli_failure(const GError *error) {
     complain("%s", error->message);
     return EXIT_FAILED;
 }
+
+bool cli_platform(const char *command, const char *text, Platform *platform) {
+    g_autoptr(GError) error = NULL;
+    if (!platform_parse(text, platform, &error))
+        cli_usage_error(command, "%s", error->message);
+    return !error;
+}

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "toolchain/toolchain.h"
+
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 // Takes `options` out of argv, and leaves the command's name and its operands. `--help` prints
@@ -22,3 +24,6 @@ int cli_failure(const GError *error);
     {"platform", 0, 0, G_OPTION_ARG_STRING, &(platform), "The vendor's platform", "cuda|hip"}, {   \
         "root", 0, 0, G_OPTION_ARG_FILENAME, &(root), "The install to use", "DIR"                  \
     }
+
+// Reads the value of --platform. Returns false after reporting wrong usage.
+bool cli_platform(const char *command, const char *text, Platform *platform);

@@ -102,10 +102,9 @@ int cmd_find(int argc, char **argv) {
         return EXIT_USAGE;
     if (driver_mode)
         return gpu_ask_driver(driver_mode);
-    g_autoptr(GError) error = NULL;
+    if (!cli_platform("find", platform, &options.platform))
+        return EXIT_USAGE;
     bool flags = options.cflags || options.libs;
-    if (!platform_parse(platform, &options.platform, &error))
-        return cli_usage_error("find", "%s", error->message);
     if (options.json && flags)
         return cli_usage_error("find", "--json does not go with --cflags or --libs");
     if (options.all && (flags || root || argc > 1))

@@ -167,7 +167,9 @@ static bool parse_words(Parser *parser, const char *const *written, GError **err
             const Option *option = option_find(word, &value);
             if (!value && option->form != FLAG && !(value = *++words))
                 return fail(error, "%s needs a value", word);
-            if (!take_option(parser, option, word, value, error))
+            if (!value)
+                add(parser, option, word, NULL);
+            else if (!take_option(parser, option, word, value, error))
                 return false;
         }
     }

@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 #define FOR_EACH_ARGUMENT(argument, command)                                                       \
     for (Argument **next_ = (Argument **)(command)->arguments->pdata, *(argument);                 \
          next_ < (Argument **)(command)->arguments->pdata + (command)->arguments->len &&           \
-         ((argument) = *next_);                                                                    \
+         ((argument) = *next_, true);                                                              \
          next_++)
 
 // The value of the last argument in a role, or NULL.

@@ -70,8 +70,7 @@ GPtrArray *gpu_inputs_find(const Command *command) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Strings) folders = library_folders(command);
     g_ptr_array_extend_and_steal(folders, search_path("LIBRARY_PATH"));
-    strings_add_all(folders,
-                    VECTOR("/usr/lib/" MULTIARCH, "/usr/lib64", "/usr/lib", "/usr/local/lib"));
+    g_ptr_array_extend_and_steal(folders, paths_matching("/.", SYSTEM_LIBRARY_FOLDERS));
     bool only_static = command_is_static(command);
     FOR_EACH_ARGUMENT (argument, command) {
         OptionRole role = argument->option->role;
@@ -81,7 +80,7 @@ GPtrArray *gpu_inputs_find(const Command *command) {
             add_input(inputs, seen, path);
         } else if (role == ROLE_INPUT) {
             add_input(inputs, seen, is_source(argument) ? argument->object : argument->value);
-        } else if (role == ROLE_LINKER_WORD && *argument->value != '-') {
+        } else if (role == ROLE_LINKER_WORD && !g_str_has_prefix(argument->value, "-")) {
             add_input(inputs, seen, argument->value);
         } else if (role == ROLE_LINKER_WORD && g_str_has_prefix(argument->value, "-B")) {
             only_static = strcmp(argument->value, "-Bstatic") == 0 ||

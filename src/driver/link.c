@@ -97,9 +97,9 @@ static void add_input(Link *link, const Argument *input) {
     link->has_runtime |= strstr(input->value, "libcudart") != NULL;
 }
 
-static void add_arguments(Link *link, const Argument *source) {
+static void add_arguments(Link *link, bool compiles) {
     const GPtrArray *arguments = link->context->command->arguments;
-    int routes = source || !link->context->command->last[ROLE_INPUT] ? TO_LINK | TO_HOST : TO_LINK;
+    int routes = compiles ? TO_LINK | TO_HOST : TO_LINK;
     for (guint i = 0; i < arguments->len; i++) {
         Argument *const *at = (Argument *const *)arguments->pdata + i;
         OptionRole role = (*at)->option->role;
@@ -150,10 +150,11 @@ static void add_hip_runtime(Link *link, bool has_gpu_code) {
     add_component(link, "hip");
     if (!has_gpu_code)
         return;
-    g_autofree char *openmp =
-        command_has(link->context->command, VECTOR("-fopenmp", "-fopenmp=libomp"))
-            ? path_matching(llvm, "lib/libomp.so lib/*-linux-gnu/libomp.so")
-            : NULL;
+    g_autoptr(Strings) folders = paths_matching(llvm, "lib lib/*-linux-gnu");
+    g_ptr_array_extend_and_steal(folders, paths_matching("/.", SYSTEM_LIBRARY_FOLDERS));
+    g_autofree char *openmp = command_has(link->context->command, VECTOR("-fopenmp"))
+                                  ? path_below_any(folders, "libomp.so libomp.so.5", NULL)
+                                  : NULL;
     g_autofree char *builtins =
         path_matching(llvm, "lib/clang/*/lib/linux/libclang_rt.builtins-" CPU_NAME ".a "
                             "lib/clang/*/lib/" CPU_NAME "-*/libclang_rt.builtins.a");
@@ -208,7 +209,7 @@ static int link_program(Context *context, const char *device_object, bool has_gp
         strings_add_all(words, VECTOR(device_object, context_platform(context) == PLATFORM_HIP
                                                          ? "-Wl,-z,noexecstack"
                                                          : NULL));
-    add_arguments(&link, source);
+    add_arguments(&link, source || !command->last[ROLE_INPUT]);
     if (source && standard_given(command, source))
         strings_addf(words, "-std=%s", standard_given(command, source));
     if (source || context->host->is_clang)

@@ -16,18 +16,8 @@ static const struct {
 } standard_years[] = {{"98", "03"}, {"0x", "11"}, {"1y", "14"},
                       {"1z", "17"}, {"2a", "20"}, {"2b", "23"}};
 
-static char *escaped(const char *text, const char *special) {
-    GString *out = g_string_new("");
-    for (; *text; text++) {
-        if (strchr(special, *text))
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *text);
-    }
-    return g_string_free(out, FALSE);
-}
-
 static char *list_item(const char *text) {
-    return escaped(text, "\\,\"");
+    return backslash_escape(text, "\\,\"");
 }
 
 static void add_for_host(Strings *words, const char *word) {
@@ -107,7 +97,7 @@ static void add_macros(Strings *words, const Command *command) {
         if (!g_hash_table_contains(kept, argument))
             continue;
         // nvcc escapes double quotes for the shell, and nothing else.
-        g_autofree char *for_shell = escaped(argument->value, "\\$`");
+        g_autofree char *for_shell = backslash_escape(argument->value, "\\$`");
         g_autofree char *item = list_item(for_shell);
         strings_addf(words, "%.2s%s", argument->option->names, item);
     }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/quoting.h"
 
 #define WHITE_SPACE " \t\n\r\f\v"
 
@@ -30,13 +31,8 @@ Strings *words_split(const char *text, const char *separators) {
 char *words_to_response(const char *const *words) {
     GString *text = g_string_new("");
     for (; *words; words++) {
-        g_string_append_c(text, '"');
-        for (const char *c = *words; *c; c++) {
-            if (strchr("\"\\", *c))
-                g_string_append_c(text, '\\');
-            g_string_append_c(text, *c);
-        }
-        g_string_append(text, "\"\n");
+        g_autofree char *word = backslash_escape(*words, "\"\\");
+        g_string_append_printf(text, "\"%s\"\n", word);
     }
     return g_string_free(text, FALSE);
 }

@@ -77,9 +77,10 @@ const CatalogEntry catalog[] = {
     {"hipsparse", HIP, "hipsparse/hipsparse-version.h hipsparse-version.h", CAMEL("hipsparse"),
      NULL, 10000, 100, "hipsparse", 0, "hip", "cusparse"},
     {"miopen", HIP, "miopen/version.h", VER("MIOPEN_VERSION"), NULL, 10000, 100,
-     "MIOpen", 0, "hip", "cudnn"},
+     "MIOpen", 0, "hip", "cudnn", .spack_name = "miopen-hip"},
     {"roctx", HIP, "roctracer/roctx.h roctx.h rocprofiler-sdk-roctx/version.h",
-     VER("ROCTX_VERSION"), NULL, 10000, 100, "roctx64|rocprofiler-sdk-roctx", 0, NULL, "nvtx"},
+     VER("ROCTX_VERSION"), NULL, 10000, 100, "roctx64|rocprofiler-sdk-roctx", 0, NULL, "nvtx",
+     .spack_name = "roctracer-dev"},
     {NULL},
 };
 // clang-format on

@@ -30,6 +30,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding)
     const char *version_files;   // below the root, failing the macros
     const char *version_library; // a library whose file name has the version, failing those
     const char *companions;      // headers that it includes from other folders of the toolkit
+    const char *spack_name;      // if Spack calls it something else
 } CatalogEntry;
 
 // Ends with an entry that has no name.

@@ -14,8 +14,7 @@
 #define PREFIX_INCLUDES "include include/" MULTIARCH " build/include ."
 #define PREFIX_LIBRARIES "lib/" MULTIARCH "/lib$N/$M lib/$M lib/" MULTIARCH " lib lib64 build/lib"
 #define DRIVER_PLACES                                                                              \
-    "usr/lib/" MULTIARCH                                                                           \
-    " usr/lib64 usr/lib/wsl/lib usr/lib/*-linux-gnu/tegra usr/lib/*-linux-gnu/nvidia"
+    SYSTEM_LIBRARY_FOLDERS " usr/lib/wsl/lib usr/lib/*-gnu/tegra usr/lib/*-gnu/nvidia"
 
 typedef struct {
     Toolchain *toolchain;

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/process.h"
 #include "toolchain/library.h"
+#include "toolchain/machine.h"
 #include "toolchain/macros.h"
 #include "toolchain/version.h"
 
-enum { GIT_TIMEOUT_MS = 3000, VERSION_FILE_LIMIT = 1 << 16 };
+enum { GIT_TIMEOUT_MS = 3000 };
 
 static bool any_value(Macros *macros, const char *spellings, gint64 *value) {
     g_auto(GStrv) names = g_strsplit(spellings ? spellings : "", "|", -1);
@@ -38,8 +38,7 @@ static char *from_code(const CatalogEntry *entry, gint64 code) {
 
 // Either a bare version, or HIP's KEY=value lines.
 static char *from_file(const CatalogEntry *entry, const char *root) {
-    g_autofree char *path = path_matching(root, entry->version_files);
-    g_autofree char *text = path ? file_read_text(path, VERSION_FILE_LIMIT, NULL, NULL) : NULL;
+    g_autofree char *text = read_below(root, entry->version_files);
     g_autofree char *major = version_after(text, "HIP_VERSION_MAJOR=");
     g_autofree char *minor = version_after(text, "HIP_VERSION_MINOR=");
     g_autofree char *patch = version_after(text, "HIP_VERSION_PATCH=");

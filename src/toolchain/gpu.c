@@ -41,12 +41,6 @@ static void add_gpu(Gpus *gpus, Platform platform, const char *name, const char 
     g_ptr_array_add(gpus->list, gpu);
 }
 
-static char *read_below(const char *folder, const char *name) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    char *text = file_read_text(path, FILE_LIMIT, NULL, NULL);
-    return text ? g_strstrip(text) : NULL;
-}
-
 static int property(const char *properties, const char *key) {
     g_autofree char *lines = g_strconcat("\n", properties, NULL);
     g_autofree char *marker = g_strconcat("\n", key, " ", NULL);
@@ -91,7 +85,8 @@ Platform gpu_platform(void) {
 
 // The wording differs between releases: the version is the first word of digits and dots.
 static char *kernel_module_version(void) {
-    g_autofree char *text = machine_read("proc/driver/nvidia/version sys/module/nvidia/version");
+    g_autofree char *text =
+        read_below(machine_root(), "proc/driver/nvidia/version sys/module/nvidia/version");
     g_auto(GStrv) words = g_strsplit_set(text ? text : "", " \n", -1);
     for (int i = 0; words[i]; i++)
         if (strchr(words[i], '.') && !words[i][strspn(words[i], "0123456789.")])
@@ -116,7 +111,7 @@ static void read_answer(Gpus *gpus, const char *answer) {
 
 // The file for the driver's answer, named by all that could change it; NULL if none is to be kept.
 static char *answer_path(const Gpus *gpus) {
-    g_autofree char *boot = machine_read("proc/sys/kernel/random/boot_id");
+    g_autofree char *boot = read_below(machine_root(), "proc/sys/kernel/random/boot_id");
     if (!boot)
         return NULL;
     g_autoptr(Strings) facts = paths_matching(machine_root(), "dev/nvidia[0-9]*");

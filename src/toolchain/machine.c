@@ -8,6 +8,8 @@
 
 #define SITE_PACKAGES "lib/python3*/site-packages lib/python3*/dist-packages"
 
+enum { SMALL_FILE_LIMIT = 1 << 20 };
+
 const char *machine_root(void) {
     const char *root = setting("GPUMAKE_SYSTEM_ROOT");
     return root ? root : "/.";
@@ -18,9 +20,10 @@ bool machine_has(const char *patterns) {
     return path != NULL;
 }
 
-char *machine_read(const char *patterns) {
-    g_autofree char *path = path_matching(machine_root(), patterns);
-    return path ? file_read_text(path, 1 << 20, NULL, NULL) : NULL;
+char *read_below(const char *folder, const char *patterns) {
+    g_autofree char *path = path_matching(folder, patterns);
+    char *text = path ? file_read_text(path, SMALL_FILE_LIMIT, NULL, NULL) : NULL;
+    return text ? g_strstrip(text) : NULL;
 }
 
 bool machine_searches(const char *folder) {

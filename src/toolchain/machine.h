@@ -14,6 +14,7 @@
 #define CUDA_TARGETS "targets/x86_64-linux"
 #endif
 #define MULTIARCH CPU_NAME "-linux-gnu"
+#define SYSTEM_LIBRARY_FOLDERS "usr/lib/" MULTIARCH " usr/lib64 usr/lib usr/local/lib"
 
 // "/", or the GPUMAKE_SYSTEM_ROOT setting: what /usr, /opt, /dev, /proc and /sys are read below.
 const char *machine_root(void);
@@ -21,8 +22,8 @@ const char *machine_root(void);
 // Whether any of the patterns, written with no leading slash, exists below machine_root().
 bool machine_has(const char *patterns);
 
-// The text of the first such file, or NULL.
-char *machine_read(const char *patterns);
+// The text of the first small file that matches, without the space around it; or NULL.
+char *read_below(const char *folder, const char *patterns);
 
 // Whether the compiler, the linker and the loader search this folder unasked.
 bool machine_searches(const char *folder);

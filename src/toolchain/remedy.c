@@ -31,7 +31,10 @@ static const struct {
      "--upgrade 'rocm[devel]'", "hip"},
     {NEED_HOST_COMPILER, PLATFORM_ANY, "g++-$0", "gcc-toolset-$0-gcc-c++", NULL, "gxx=$0"},
     {NEED_CXX_HEADERS, PLATFORM_ANY, "libstdc++-$0-dev", "libstdc++-devel"},
-    {NEED_DRIVER, PLATFORM_ANY, "nvidia-driver-$0", "cuda-drivers"},
+    {NEED_DRIVER, PLATFORM_CUDA, "nvidia-driver-$0", "cuda-drivers"},
+    {NEED_DRIVER, PLATFORM_HIP, "amdgpu-dkms", NULL, "firmware-amd-graphics"},
+    {NEED_MATCHING_LIBRARY, PLATFORM_ANY, "--reinstall \"$(dpkg -S $0 | cut -d: -f1)\"",
+     "--refresh \"$(rpm -qf --qf '%{NAME}' $0)\"", NULL, "--update-all"},
     {NEED_NUMA, PLATFORM_ANY, "libnuma-dev", "numactl-devel"},
     {NEED_PROGRAM, PLATFORM_ANY, "$0"},
 };

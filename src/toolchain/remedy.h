@@ -12,7 +12,8 @@ typedef enum {
     NEED_CXX_HEADERS,   // libstdc++'s, of the given major version
     NEED_DRIVER,        // of the given major version
     NEED_NUMA,
-    NEED_PROGRAM, // of the given name
+    NEED_MATCHING_LIBRARY, // for the library at the given path, quoted for a shell
+    NEED_PROGRAM,          // of the given name
 } Need;
 
 // A NULL `detail` is the toolchain's own version.

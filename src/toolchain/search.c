@@ -160,22 +160,35 @@ static Toolchain *resolve_platform(Platform platform, const char *root, Strings 
     return root ? open_root(platform, root) : search_platform(platform, warnings);
 }
 
-// The vendor of the GPU that is present comes first. The other's install is taken if that has
-// none, or if there is no GPU and only the other's can compile.
+static bool has_variable(Platform platform) {
+    bool is_set =
+        vendors[platform].compiler_variable && g_getenv(vendors[platform].compiler_variable);
+    for (const char *const *variable = vendors[platform].root_variables; *variable; variable++)
+        is_set |= g_getenv(*variable) != NULL;
+    return is_set;
+}
+
+// With no GPU to go by, the user's variables speak, and failing those CUDA comes first.
+static Platform likelier_platform(void) {
+    bool amd = g_strv_contains(VECTOR("amd", "hcc"),
+                               g_getenv("HIP_PLATFORM") ? g_getenv("HIP_PLATFORM") : "");
+    return amd || (has_variable(PLATFORM_HIP) && !has_variable(PLATFORM_CUDA)) ? PLATFORM_HIP
+                                                                               : PLATFORM_CUDA;
+}
+
+// The other vendor's install is taken if the first has none, or if nothing speaks for the first
+// and only the other's can compile.
 static Toolchain *resolve_either(const char *root, Strings *warnings) {
-    Platform present = gpu_platform();
-    Platform first = present ? present : PLATFORM_CUDA;
+    Platform present = gpu_platform(), first = present ? present : likelier_platform();
     g_autoptr(Toolchain) toolchain = resolve_platform(first, root, warnings);
     if (toolchain && present)
         extend_reason(toolchain, "an %s GPU is present", first == PLATFORM_CUDA ? "NVIDIA" : "AMD");
-    if (toolchain && (present || toolchain->compiler))
+    if (toolchain && (present || toolchain->compiler || has_variable(first)))
         return g_steal_pointer(&toolchain);
     g_autoptr(Toolchain) other =
         resolve_platform(first == PLATFORM_CUDA ? PLATFORM_HIP : PLATFORM_CUDA, root, warnings);
-    bool is_named = toolchain && g_str_has_prefix(toolchain->reason, "named by");
-    if (!toolchain || (other && other->compiler && !is_named))
-        return g_steal_pointer(&other);
-    return g_steal_pointer(&toolchain);
+    return !toolchain || (other && other->compiler) ? g_steal_pointer(&other)
+                                                    : g_steal_pointer(&toolchain);
 }
 
 static void report_absence(Platform platform, const char *root, Strings *warnings, GError **error) {
