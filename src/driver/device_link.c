@@ -83,8 +83,8 @@ GPtrArray *gpu_inputs_find(const Command *command) {
         } else if (role == ROLE_LINKER_WORD && !g_str_has_prefix(argument->value, "-")) {
             add_input(inputs, seen, argument->value);
         } else if (role == ROLE_LINKER_WORD && g_str_has_prefix(argument->value, "-B")) {
-            only_static = strcmp(argument->value, "-Bstatic") == 0 ||
-                          (only_static && strcmp(argument->value, "-Bdynamic") != 0);
+            only_static = g_strcmp0(argument->value, "-Bstatic") == 0 ||
+                          (only_static && g_strcmp0(argument->value, "-Bdynamic") != 0);
         }
     }
     return inputs;
@@ -164,7 +164,8 @@ static bool write_bytes(const char *path, GBytes *bytes, GError **error) {
 // members are given as objects. Both compilers go by suffixes, and nvcc has its unsafe characters.
 static bool add_device_inputs(Context *context, const GpuInput *input, Strings *words,
                               GError **error) {
-    bool plain = g_str_has_suffix(input->path, ".o") && !strpbrk(input->path, NVCC_UNSAFE ",");
+    bool plain = g_str_has_suffix(input->path, ".o") && nvcc_check_name(input->path, NULL) &&
+                 !strchr(input->path, ',');
     for (guint i = 0; i < input->objects->len; i++) {
         const GpuObject *object = object_at(input, i);
         if (!object->relocatable && object->platform == PLATFORM_HIP)
@@ -220,8 +221,8 @@ int device_link(Context *context, const GPtrArray *inputs, const char *output, G
     g_autofree char *result = is_cuda
                                   ? g_strdup(output)
                                   : workspace_file(&context->workspace, command, "device.a", error);
-    if (is_cuda && strpbrk(output, NVCC_UNSAFE))
-        return !fail(error, "nvcc cannot write to %s", output);
+    if (is_cuda && !nvcc_check_name(output, error))
+        return 1;
     g_autoptr(Strings) words = result ? device_link_command(context, inputs, error) : NULL;
     if (!words)
         return 1;

@@ -11,6 +11,11 @@
 #include "toolchain/machine.h"
 #include "toolchain/version.h"
 
+// nvcc puts file names between double quotes for a shell, and has no way to escape these. In what
+// it gives the preprocessor, it also spoils an apostrophe.
+#define UNSAFE_IN_FILE "$`\"\\"
+#define UNSAFE_IN_INCLUDE UNSAFE_IN_FILE "'"
+
 static const struct {
     const char *gcc, *nvcc;
 } standard_years[] = {{"98", "03"}, {"0x", "11"}, {"1y", "14"},
@@ -33,12 +38,13 @@ static void add_argument_for_host(Strings *words, const Argument *argument) {
         add_for_host(words, strings_at(own, i));
 }
 
-static bool is_unsafe(const char *text) {
-    return strpbrk(text, NVCC_UNSAFE);
+static bool check_name(const char *name, const char *unsafe, GError **error) {
+    return !strpbrk(name, unsafe) ||
+           fail(error, "nvcc cannot take a file name with any of %s in it: %s", unsafe, name);
 }
 
-static bool refuse(const char *name, GError **error) {
-    return fail(error, "nvcc cannot take a file name with any of %s in it: %s", NVCC_UNSAFE, name);
+bool nvcc_check_name(const char *name, GError **error) {
+    return check_name(name, UNSAFE_IN_FILE, error);
 }
 
 // The highest architecture also gets PTX, as with nvcc's -arch, so that later GPUs can run it.
@@ -112,13 +118,14 @@ static void add_path(Strings *words, const char *option, const char *path) {
 static bool add_include_paths(Strings *words, const Command *command, GError **error) {
     bool bypass = false;
     FOR_EACH_ARGUMENT (argument, command)
-        bypass |= argument->option->role == ROLE_INCLUDE_PATH && is_unsafe(argument->value);
+        bypass |= argument->option->role == ROLE_INCLUDE_PATH &&
+                  strpbrk(argument->value, UNSAFE_IN_INCLUDE);
     FOR_EACH_ARGUMENT (argument, command) {
         if (argument->option->role != ROLE_INCLUDE_PATH)
             continue;
         bool is_file = g_str_has_prefix(argument->option->names, "-include");
-        if (is_file && is_unsafe(argument->value))
-            return refuse(argument->value, error);
+        if (is_file && !check_name(argument->value, UNSAFE_IN_INCLUDE, error))
+            return false;
         if (bypass && !is_file)
             add_argument_for_host(words, argument);
         else
@@ -163,8 +170,8 @@ static bool add_ending(Strings *words, const Strings *ending, GError **error) {
     for (guint i = 0; i < ending->len; i++) {
         const char *word = strings_at(ending, i);
         bool is_target = i > 0 && strcmp(strings_at(ending, i - 1), "-MT") == 0;
-        if (!is_target && is_unsafe(word))
-            return refuse(word, error);
+        if (!is_target && !nvcc_check_name(word, error))
+            return false;
         strings_add(words, word);
     }
     return true;

@@ -10,5 +10,5 @@ Strings *nvcc_command(const Context *context, const Strings *archs);
 Strings *nvcc_compile_command(const Context *context, const Argument *source, const char *standard,
                               const Strings *ending, GError **error);
 
-// nvcc puts file names between double quotes for a shell, and has no way to escape these.
-#define NVCC_UNSAFE "$`\"\\"
+// Fails for a file name that the shell behind nvcc would change.
+bool nvcc_check_name(const char *name, GError **error);

@@ -1,11 +1,9 @@
 // The checks that hold for both vendors.
 #include "toolchain/doctor.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/quoting.h"
 #include "toolchain/arch.h"
@@ -159,13 +157,10 @@ static void check_cards(Examination *exam) {
 
 // The program that a script's first line names, if it is not installed.
 static char *missing_interpreter(const char *script) {
-    char line[256] = "";
-    FILE *file = fopen(script, "re");
-    bool is_script = file && fgets(line, sizeof line, file) && g_str_has_prefix(line, "#!");
-    if (file)
-        fclose(file);
+    g_autofree char *text = script_text(script);
+    g_autofree char *line = text ? g_strndup(text, strcspn(text, "\n")) : NULL;
     g_auto(GStrv) words = NULL;
-    if (!is_script || !g_shell_parse_argv(line + 2, NULL, &words, NULL))
+    if (!line || !g_shell_parse_argv(line + strlen("#!"), NULL, &words, NULL))
         return NULL;
     char **name = words;
     if (g_str_has_suffix(*name, "/env"))

@@ -159,7 +159,10 @@ static void write_rocm_cmake(Output *output, const Toolchain *toolchain, Strings
 
 static void write_rocm(Output *output, const Toolchain *toolchain, Strings *archs) {
     bool old = toolchain->version && version_compare(toolchain->version, "4.1") < 0;
-    g_autofree char *hsa = hsa_prefix(toolchain);
+    // hipcc gives $HSA_PATH/include to -isystem, and /usr/include there breaks #include_next.
+    g_autofree char *hsa = output->syntax != CMAKE && strcmp(toolchain->root, "/usr") == 0
+                               ? path_matching(toolchain->root, "include/hsa")
+                               : hsa_prefix(toolchain);
     set(output, "ROCM_PATH", toolchain->root);
     set(output, "HIP_PATH", toolchain->hip_root);
     set(output, "HIP_COMPILER", "clang");

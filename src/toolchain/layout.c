@@ -1,7 +1,6 @@
 #include "toolchain/layout.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/paths.h"
@@ -112,29 +111,32 @@ static const Layout *layout_of(Platform platform, const char *root) {
     return NULL;
 }
 
-static bool is_script(const char *path) {
-    FILE *file = fopen(path, "re");
-    bool script = file && getc(file) == '#' && getc(file) == '!';
-    if (file)
-        fclose(file);
-    return script;
-}
-
-// nvcc reads nvcc.profile from the folder that it was started in, so it is always run by its real
-// path. Behind a wrapper script it is asked where that is.
-static char *real_nvcc(const char *program) {
-    g_autofree char *real = program && !is_launcher_link(program) ? path_real(program) : NULL;
-    if (!real || !is_script(real))
-        return g_steal_pointer(&real);
+// A script that does nothing but run nvcc shows where it is. Any other is run, and nvcc asked,
+// which takes about 10 ms.
+static char *nvcc_behind(const char *script, const char *text) {
+    g_auto(GStrv) words = NULL;
+    if (g_shell_parse_argv(text, NULL, &words, NULL) && g_strv_length(words) == 3 &&
+        strcmp(words[0], "exec") == 0 && *words[1] == '/' && g_str_has_suffix(words[1], "/nvcc") &&
+        !is_launcher_link(words[1]))
+        return path_real(words[1]);
     static const char marker[] = "#$ _HERE_=";
     g_auto(ProcessResult) result = {0};
-    process_capture(VECTOR(real, "-v", "no-such-input"), NULL, WRAPPER_TIMEOUT_MS, &result, NULL);
+    process_capture(VECTOR(script, "-v", "no-such-input"), NULL, WRAPPER_TIMEOUT_MS, &result, NULL);
     const char *here = strstr(result.err->str, marker);
     if (!here)
-        return g_steal_pointer(&real);
+        return NULL;
     here += strlen(marker);
     g_autofree char *wrapped = g_strdup_printf("%.*s/nvcc", (int)strcspn(here, "\n"), here);
     return path_real(wrapped);
+}
+
+// nvcc reads nvcc.profile from the folder that it was started in, so it is always run by its real
+// path.
+static char *real_nvcc(const char *program) {
+    g_autofree char *real = program && !is_launcher_link(program) ? path_real(program) : NULL;
+    g_autofree char *text = script_text(real);
+    char *wrapped = text ? nvcc_behind(real, text) : NULL;
+    return wrapped ? wrapped : g_steal_pointer(&real);
 }
 
 static bool has_essentials(const Toolchain *toolchain) {

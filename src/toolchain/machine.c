@@ -75,3 +75,10 @@ bool is_launcher_link(const char *path) {
            g_strv_contains(VECTOR("ccache", "sccache", "distcc", "icecc", "gpumake", "gpumake-cc"),
                            strrchr(real, '/') + 1);
 }
+
+char *script_text(const char *path) {
+    char *text = path ? file_read_text(path, SMALL_FILE_LIMIT, NULL, NULL) : NULL;
+    if (text && !g_str_has_prefix(text, "#!"))
+        g_clear_pointer(&text, g_free);
+    return text;
+}

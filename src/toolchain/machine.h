@@ -37,3 +37,6 @@ bool machine_visit_environments(PlaceVisitor *visit, void *data);
 
 // Whether a program on PATH is really ccache, gpumake or the like, under a compiler's name.
 bool is_launcher_link(const char *path);
+
+// The text of a file that starts with "#!"; NULL for any other.
+char *script_text(const char *path);

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from trees import Machine
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -61,3 +62,9 @@ def prefix():
         return folder if folder.is_dir() else pytest.skip(f"scripts/setup did not install {name}")
 
     return find
+
+
+@pytest.fixture
+def machine(gpumake):
+    """A made-up machine with nothing installed on it; see trees.py."""
+    return Machine(gpumake)
