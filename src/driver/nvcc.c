@@ -184,6 +184,10 @@ Strings *nvcc_compile_command(const Context *context, const Argument *source, co
         fail(error, "nvcc has no -S; -ptx gives the device code as text");
         return NULL;
     }
+    // Its temporary files take the source's name, and are passed on in lists.
+    g_autofree char *name = g_path_get_basename(source->value);
+    if (!check_name(name, ",", error))
+        return NULL;
     g_autoptr(Strings) words = nvcc_command(context, context->archs);
     add_standard(words, standard);
     if (command_wants_rdc(command))

@@ -124,6 +124,7 @@ def test_host_code_calls_the_runtime(cc):
     header, api = (
         ("cuda_runtime_api.h", "cuda") if cc.is_nvidia else ("hip/hip_runtime_api.h", "hip")
     )
+    call = f"puts({api}GetErrorName({api}Success))"
     text = f"#include <{header}>\n#include <stdio.h>\nint main() {{ {call}; }}"
     write(cc.folder, {"calls.c": text, "plain.c": "int main() {}"})
     cc("calls.c -o calls")
@@ -170,11 +171,11 @@ def test_macros_and_paths_arrive_intact(cc):
         'printf("%d %d", pair[1], ONE + TWO + PRE + BACK); }'
     )
     files = {"a, b/one.h": "#define ONE 1", "it's/two.h": "#define TWO 2", "p,q.h": "#define PRE 4"}
-    write(cc.folder, files | {"my source,1.cu": source, '"$x\\/two.h': "#define TWO 2"})
+    write(cc.folder, files | {"my,dir/my source.cu": source, '"$x\\/two.h': "#define TWO 2"})
     flags = [f"-DS{i}={literal}" for i, literal in enumerate(literals)]
     flags += ["-DP=3,5", "-DGONE", "-UGONE", "-DBACK=0", "-UBACK", "-DBACK=8", "-include", "p,q.h"]
     for folder in "it's", '"$x\\':
-        cc("'my source,1.cu' '-Ia, b' -o 'my program'", *flags, "-isystem", folder)
+        cc("'my,dir/my source.cu' '-Ia, b' -o 'my program'", *flags, "-isystem", folder)
         assert cc.start("my program").split("\n") == [*texts, "5 15"]
 
 

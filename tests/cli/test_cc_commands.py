@@ -117,6 +117,7 @@ def test_hip_sources_for_nvidia(plan, machine):
         ("-c k.cu j.cu -o k.o", "2 sources"),
         ("-c k.cu -o", "-o needs a value"),
         ("-c 'k$(id).cu'", "nvcc cannot take"),
+        ("-c a,b.cu", "nvcc cannot take"),
         ("-S k.cu", "-ptx"),
         ("-ptx k.cu --offload-arch=gfx90a", "NVIDIA only"),
         ("-c k.cu -ccbin nothing", "'nothing'"),
