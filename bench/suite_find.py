@@ -1,8 +1,10 @@
 """`gpumake find` beside CMake's FindCUDAToolkit, each with nothing cached."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from stopwatch import GPUMAKE, measure
 
@@ -20,9 +22,10 @@ def run() -> None:
         def forget() -> None:
             shutil.rmtree(folder / "state", ignore_errors=True)
 
+        find = [GPUMAKE, "find", "--json"]
         # What the driver says of the GPUs is kept under XDG_RUNTIME_DIR.
-        find = ["env", f"XDG_RUNTIME_DIR={folder}/state", GPUMAKE, "find", "--json"]
-        own = measure(find, folder, 101, forget)
+        with mock.patch.dict(os.environ, XDG_RUNTIME_DIR=str(folder / "state")):
+            own = measure(find, folder, 101, forget)
         costs = {"gpumake find --json": own}
         if shutil.which("hipcc"):
             costs["the same, for HIP"] = measure([*find, "--platform=hip"], folder, 101, forget)

@@ -116,6 +116,12 @@ static bool parse_compiler_list(Parser *parser, const char *list, GError **error
 
 static bool take_option(Parser *parser, const Option *option, const char *word, const char *value,
                         GError **error) {
+    const char *choices = option->role == ROLE_RDC      ? " true false "
+                          : option->role == ROLE_CUDART ? " static shared none "
+                                                        : NULL;
+    if (choices && !lists(choices, value, strlen(value)))
+        return fail(error, "%s: '%s' is not one of:%.*s", word, value, (int)strlen(choices) - 1,
+                    choices);
     if (option->role == ROLE_COMPILER_LIST)
         return parse_compiler_list(parser, value, error);
     if (option->role == ROLE_OPTIONS_FILE)
@@ -193,9 +199,20 @@ bool command_has(const Command *command, const char *const *words) {
     return false;
 }
 
+static bool is_header(const Argument *input) {
+    const char *dot = strrchr(input->value, '.');
+    return input->language ? g_str_has_suffix(input->language, "-header")
+                           : dot && lists(" h hh hpp hxx H ", dot + 1, strlen(dot + 1));
+}
+
 bool command_links(const Command *command) {
     const Argument *const *last = command->last;
-    return !last[ROLE_COMPILE] && !last[ROLE_COMPILE_RDC] && !last[ROLE_TEXT] &&
+    // gcc precompiles headers with no -c.
+    bool only_headers = last[ROLE_INPUT];
+    FOR_EACH_ARGUMENT (argument, command)
+        only_headers =
+            only_headers && (argument->option->role != ROLE_INPUT || is_header(argument));
+    return !only_headers && !last[ROLE_COMPILE] && !last[ROLE_COMPILE_RDC] && !last[ROLE_TEXT] &&
            !last[ROLE_SYNTAX] && !last[ROLE_DEVICE_OUTPUT] && !last[ROLE_ONLY_DEPENDENCIES];
 }
 

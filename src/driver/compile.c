@@ -97,7 +97,7 @@ static Strings *host_command(const Context *context, const Argument *source, con
 }
 
 Strings *clang_command(const Context *context, const Strings *archs) {
-    Strings *words = strings_from(VECTOR(context->toolchain->compiler));
+    Strings *words = strings_from(VECTOR(context->toolchain->compiler, "-Qunused-arguments"));
     toolchain_add_clang_flags(context->toolchain, words);
     for (guint i = 0; i < archs->len; i++)
         strings_addf(words, "--offload-arch=%s", strings_at(archs, i));

@@ -156,6 +156,27 @@ static Strings *archs_to_link(const Context *context, const GPtrArray *inputs, b
     return archs;
 }
 
+static bool has_code_for(const GpuObject *object, const char *arch) {
+    size_t length = strcspn(arch, ":");
+    for (guint i = 0; i < object->archs->len; i++) {
+        const char *own = strings_at(object->archs, i);
+        if (strstr(own, "generic") ||
+            (strcspn(own, ":") == length && strncmp(own, arch, length) == 0))
+            return true;
+    }
+    return object->archs->len == 0;
+}
+
+// clang would link an empty module in the place of a missing one, and the kernels would be lost.
+static bool check_hip_archs(const GpuInput *input, const Strings *archs, GError **error) {
+    for (guint i = 0; i < input->objects->len; i++)
+        for (guint j = 0; j < archs->len; j++)
+            if (!has_code_for(object_at(input, i), strings_at(archs, j)))
+                return fail(error, "%s has no device code for %s; compile it for that too",
+                            input->path, strings_at(archs, j));
+    return true;
+}
+
 static bool write_bytes(const char *path, GBytes *bytes, GError **error) {
     return path && file_update(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error);
 }
@@ -188,8 +209,7 @@ static Strings *device_link_command(Context *context, const GPtrArray *inputs, G
     g_autoptr(Strings) words =
         is_cuda ? nvcc_command(context, archs) : clang_command(context, archs);
     strings_add_all(words, is_cuda ? VECTOR("-dlink", "-Xcompiler=-fPIC", has_lto ? "-dlto" : NULL)
-                                   : VECTOR("-fgpu-rdc", "--hip-link", "--emit-static-lib",
-                                            "-Qunused-arguments", "-O3"));
+                                   : VECTOR("-fgpu-rdc", "--hip-link", "--emit-static-lib", "-O3"));
     FOR_EACH_ARGUMENT (argument, command) {
         int routes = argument->option->routes;
         if (routes & TO_DEVICE_LINK && routes & (is_cuda ? TO_NVCC : TO_CLANG))
@@ -198,7 +218,8 @@ static Strings *device_link_command(Context *context, const GPtrArray *inputs, G
             strings_add(words, argument->object);
     }
     for (guint i = 0; i < inputs->len; i++)
-        if (!add_device_inputs(context, inputs->pdata[i], words, error))
+        if ((!is_cuda && !check_hip_archs(inputs->pdata[i], archs, error)) ||
+            !add_device_inputs(context, inputs->pdata[i], words, error))
             return NULL;
     return g_steal_pointer(&words);
 }

@@ -63,7 +63,7 @@ static char *without_stubs(const char *list) {
     g_auto(GStrv) folders = g_strsplit(list, ":", -1);
     g_autoptr(Strings) kept = strings_new();
     for (int i = 0; folders[i]; i++) {
-        if (library_is_stub(folders[i]))
+        if (is_stubs_folder(folders[i]))
             complain("warning: %s is left off the run path: its libraries cannot run", folders[i]);
         else
             strings_add(kept, folders[i]);
@@ -214,7 +214,8 @@ static int link_program(Context *context, const char *device_object, bool has_gp
         strings_addf(words, "-std=%s", standard_given(command, source));
     if (source || context->host->is_clang)
         add_host_preamble(context, words);
-    if (context->toolchain && command->last[ROLE_INPUT] && !is_partial(command))
+    bool has_input = command->last[ROLE_INPUT] || command->last[ROLE_LIBRARY] || has_gpu_code;
+    if (context->toolchain && has_input && !is_partial(command))
         add_runtime(&link, has_gpu_code, device_object);
     strings_add_all(words, strings_vector(run_paths));
     if (command->last[ROLE_OUTPUT])

@@ -84,7 +84,7 @@ static void check_library_path(Examination *exam) {
     g_autoptr(Strings) entries = search_path("LD_LIBRARY_PATH");
     g_autoptr(Strings) stubs = strings_new();
     for (guint i = entries->len; i-- > 0;)
-        if (library_is_stub(strings_at(entries, i)))
+        if (is_stubs_folder(strings_at(entries, i)))
             g_ptr_array_insert(stubs, 0, g_ptr_array_steal_index(entries, i));
     g_autofree char *rest = g_strjoinv(":", (char **)strings_vector(entries));
     g_autofree char *quoted = shell_word(rest);

@@ -125,8 +125,15 @@ static char *answer_path(const Gpus *gpus) {
     return g_strdup_printf("%s/gpumake-gpus/%.32s", g_get_user_runtime_dir(), key);
 }
 
-static void add_nvidia_gpus(Gpus *gpus, bool thorough) {
-    g_autofree char *path = thorough ? NULL : answer_path(gpus);
+// One that forwards calls to another machine's GPU needs no device here.
+static bool has_own_driver_library(void) {
+    g_autoptr(Strings) folders = search_path("LD_LIBRARY_PATH");
+    g_autofree char *library = path_below_any(folders, "libcuda.so.1 libnvidia-ml.so.1", NULL);
+    return library != NULL;
+}
+
+static void add_nvidia_gpus(Gpus *gpus, bool thorough, bool keep) {
+    g_autofree char *path = keep ? answer_path(gpus) : NULL;
     g_autofree char *kept = path ? file_read_text(path, FILE_LIMIT, NULL, NULL) : NULL;
     if (kept)
         read_answer(gpus, kept);
@@ -152,9 +159,10 @@ static void add_nvidia_gpus(Gpus *gpus, bool thorough) {
 
 Gpus *gpus_find(bool thorough) {
     Gpus *gpus = gpus_new();
-    if (nvidia_shows_device()) {
+    bool has_device = nvidia_shows_device();
+    if (has_device || has_own_driver_library()) {
         gpus->driver_version = kernel_module_version();
-        add_nvidia_gpus(gpus, thorough);
+        add_nvidia_gpus(gpus, thorough, has_device && !thorough);
     }
     add_amd_gpus(gpus);
     return gpus;

@@ -80,6 +80,7 @@ static void ask_driver_library(GString *answer) {
     void *cuda = open_library("libcuda.so.1");
     if (!cuda) {
         puts("\nproblem\tthere is an NVIDIA device, but no driver library libcuda.so.1");
+        ask_management_library(answer);
         return;
     }
     int version = 0, count = 0;

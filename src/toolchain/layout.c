@@ -10,8 +10,9 @@
 
 enum { WRAPPER_TIMEOUT_MS = 5000 };
 
-// Every field after the name holds patterns below the root, in which $T is the folder of this
-// CPU's target and $V the root's own name. The first row whose marker exists describes the root.
+// Every field after the name holds patterns below the root. In those for folders, $T is the folder
+// of this CPU's target and $V the root's own name. The first row whose marker exists describes the
+// root.
 typedef struct {
     Platform platform;
     Packager packager;
@@ -68,11 +69,13 @@ static const struct {
     {PLATFORM_CUDA, "*/nvidia", "cu[0-9][0-9]"},
     {PLATFORM_CUDA, "*/compilers", "../cuda/[0-9]*"},
     {PLATFORM_CUDA, "*/cuda", "[0-9]*.[0-9]*"},
+    {PLATFORM_CUDA, "*", "."},
     {PLATFORM_CUDA, "*",
-     ". cuda/[0-9]* " CUDA_WHEELS("") " " CUDA_WHEELS("lib/python3*/site-packages/")},
+     "cuda/[0-9]* " CUDA_WHEELS("") " " CUDA_WHEELS("lib/python3*/site-packages/")},
     {PLATFORM_HIP, "*/hip", "../llvm/.. ../.info/.."},
     {PLATFORM_HIP, "*/_rocm_sdk_core", "../_rocm_sdk_devel"},
-    {PLATFORM_HIP, "*", ". core " ROCM_WHEELS("") " " ROCM_WHEELS("lib/python3*/site-packages/")},
+    {PLATFORM_HIP, "*", "."},
+    {PLATFORM_HIP, "*", "core " ROCM_WHEELS("") " " ROCM_WHEELS("lib/python3*/site-packages/")},
 };
 
 // A root needs one of these files, or nvcc.
@@ -102,10 +105,9 @@ static Strings *folders_of(const char *root, const char *patterns) {
 
 static const Layout *layout_of(Platform platform, const char *root) {
     for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
-        if (layouts[i].platform != platform)
-            continue;
-        g_autoptr(Strings) markers = folders_of(root, layouts[i].marker);
-        if (markers->len)
+        g_autofree char *marker =
+            layouts[i].platform == platform ? path_matching(root, layouts[i].marker) : NULL;
+        if (marker)
             return &layouts[i];
     }
     return NULL;

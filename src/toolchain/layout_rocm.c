@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/binary.h"
 #include "base/paths.h"
 #include "toolchain/machine.h"
 #include "toolchain/version.h"
@@ -17,13 +18,8 @@
 static char *clang_names(const Toolchain *toolchain) {
     static const char marker[] = "clang++-";
     g_autofree char *path = path_matching(toolchain->root, "bin/hipcc.pl bin/hipcc.bin bin/hipcc");
-    g_autoptr(GMappedFile) file = path && toolchain->packager == PACKAGER_SYSTEM
-                                      ? g_mapped_file_new(path, FALSE, NULL)
-                                      : NULL;
-    size_t size = file ? g_mapped_file_get_length(file) : 0;
-    const char *text = size ? g_mapped_file_get_contents(file) : "";
-    const char *found = memmem(text, size, marker, strlen(marker));
-    g_autofree char *name = found ? g_strndup(found, MIN(text + size - found, 16)) : NULL;
+    g_autoptr(GBytes) file = toolchain->packager == PACKAGER_SYSTEM ? file_map(path) : NULL;
+    g_autofree char *name = span_find(span_of(file), marker, 16);
     g_autofree char *number = version_after(name, marker);
     return number ? g_strdup_printf("clang++-%s clang++", number) : g_strdup("clang++");
 }

@@ -21,18 +21,19 @@ char *library_version(const char *path) {
     return real ? version_after(strrchr(real, '/'), ".so.") : NULL;
 }
 
-bool library_is_stub(const char *path) {
-    g_autofree char *real = path_real(path);
-    g_autofree char *folder = g_file_test(path, G_FILE_TEST_IS_REGULAR)
-                                  ? g_path_get_dirname(real)
-                                  : g_strdup(real ? real : path);
-    g_autofree char *name = g_path_get_basename(folder);
+bool is_stubs_folder(const char *folder) {
+    g_autofree char *real = path_real(folder);
+    g_autofree char *name = g_path_get_basename(real ? real : folder);
     return strcmp(name, "stubs") == 0;
 }
 
 void library_add_run_path(const char *path, Strings *flags) {
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_str_has_suffix(path, ".a") || machine_searches(folder) || library_is_stub(path))
+    // The loader knows where the driver is, and what stands for it here may be a link to a stub.
+    const char *name = path + strlen(folder);
+    bool is_driver = g_str_has_prefix(name, "/libcuda.") || g_str_has_prefix(name, "/libnvidia-");
+    if (is_driver || g_str_has_suffix(path, ".a") || machine_searches(folder) ||
+        g_str_has_suffix(folder, "/stubs"))
         return;
     g_autofree char *flag = g_strconcat("-Wl,-rpath,", folder, NULL);
     if (!strchr(folder, ','))

@@ -10,8 +10,8 @@ char *library_find(const Strings *folders, const char *name, const char *version
 // The version in the real name of a shared library, or NULL.
 char *library_version(const char *path);
 
-// Whether a library, or a folder, is NVIDIA's stand-in for linking, which cannot run.
-bool library_is_stub(const char *path);
+// Whether a folder holds NVIDIA's stand-ins for linking, which cannot run.
+bool is_stubs_folder(const char *folder);
 
 // Adds the run path for a library, if it needs one and may have one.
 void library_add_run_path(const char *path, Strings *flags);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/binary.h"
+
 // Real version macros take under 30 terms. The limit ends loops and runaway expansions.
 enum { TERM_LIMIT = 500 };
 
@@ -26,8 +28,7 @@ Macros *macros_from_bytes(GBytes *text) {
 }
 
 Macros *macros_open(const char *path) {
-    g_autoptr(GMappedFile) file = path ? g_mapped_file_new(path, FALSE, NULL) : NULL;
-    g_autoptr(GBytes) text = file ? g_mapped_file_get_bytes(file) : NULL;
+    g_autoptr(GBytes) text = file_map(path);
     return text ? macros_from_bytes(text) : NULL;
 }
 
@@ -51,6 +52,10 @@ static void skip_to(Macros *macros, const char *text) {
     macros->next = found ? found : macros->end;
 }
 
+static bool is_special(char c) {
+    return c == '\n' || c == '\\' || c == '/' || c == '"';
+}
+
 // The next line, with continuations joined and comments made spaces.
 static const char *read_line(Macros *macros) {
     g_string_truncate(macros->line, 0);
@@ -65,8 +70,11 @@ static const char *read_line(Macros *macros) {
             take(macros, "*/");
             g_string_append_c(macros->line, ' ');
         } else {
-            quoted ^= *macros->next == '"';
-            g_string_append_c(macros->line, *macros->next++);
+            const char *start = macros->next++;
+            quoted ^= *start == '"';
+            while (macros->next < macros->end && !is_special(*macros->next))
+                macros->next++;
+            g_string_append_len(macros->line, start, macros->next - start);
         }
     }
     return macros->line->str;
@@ -77,7 +85,10 @@ static const char *skip_spaces(const char *text) {
 }
 
 static size_t name_length(const char *text) {
-    return strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+    size_t length = 0;
+    while (g_ascii_isalnum(text[length]) || text[length] == '_')
+        length++;
+    return length;
 }
 
 static void note_definition(Macros *macros, const char *line) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/binary.h"
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/process.h"
@@ -49,13 +50,28 @@ bool toolchain_require_compiler(const Toolchain *toolchain, GError **error) {
                 toolchain->layout, command);
 }
 
-char *toolchain_compiler_version(const Toolchain *toolchain) {
-    if (!toolchain->compiler)
-        return NULL;
-    // clang takes tens of milliseconds to start, and up to 15 a folder has its whole version.
+static void find_nvcc_banner(const char *name, Span contents, void *banner) {
+    if (strcmp(name, ".rodata") == 0 && !*(char **)banner)
+        *(char **)banner = span_find(contents, "Cuda compilation tools, release ", 64);
+}
+
+// Starting nvcc takes as long as all the rest of `find`, and clang ten times that. nvcc holds the
+// text that it would print, and up to 15 clang has a folder named by its whole version.
+static char *version_from_files(const Toolchain *toolchain) {
+    if (toolchain->platform == PLATFORM_CUDA) {
+        g_autoptr(GBytes) program = file_map(toolchain->compiler);
+        g_autofree char *banner = NULL;
+        elf_visit_sections(span_of(program), ET_NONE, find_nvcc_banner, &banner);
+        return version_after(banner, ", V");
+    }
     g_autoptr(Strings) resources = paths_matching(toolchain->llvm_root, "lib/clang/*.*.*");
-    if (resources->len == 1)
-        return version_after(strrchr(strings_at(resources, 0), '/'), "/");
+    return resources->len == 1 ? version_after(strrchr(strings_at(resources, 0), '/'), "/") : NULL;
+}
+
+char *toolchain_compiler_version(const Toolchain *toolchain) {
+    char *version = version_from_files(toolchain);
+    if (version || !toolchain->compiler)
+        return version;
     g_auto(ProcessResult) result = {0};
     process_capture(VECTOR(toolchain->compiler, "--version"), NULL, VERSION_TIMEOUT_MS, &result,
                     NULL);

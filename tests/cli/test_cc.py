@@ -99,6 +99,10 @@ def test_a_shared_library_with_separate_device_code_and_a_program(cc):
     cc.run("ar", "rcsT", "libthin.a", "h.o")
     cc("main.c k.o -L. -lthin -o thin", arch=False)
     cc("main.c -Wl,--whole-archive,libh.a,--no-whole-archive k.o -o whole", arch=False)
+    cc(
+        "-shared -Wl,--whole-archive,libh.a,--no-whole-archive,--no-undefined -o only.so",
+        arch=False,
+    )
     cc("-lib k.o h.o -o all.a", arch=False)
     cc("main.c all.a -o archived", arch=False)
     cc("-dlink k.o h.o -o device.o")
@@ -213,6 +217,22 @@ def test_objects_of_both_vendors_are_refused(cc, program):
     cc("-c h.cu -o amd.o --offload-arch=gfx90a", arch=False)
     assert "different vendors" in cc("nvidia.o amd.o", arch=False, status=1).stderr
     assert "hold hip code" in cc("amd.o", status=1).stderr
+
+
+@both_vendors
+def test_a_link_for_an_architecture_that_the_objects_lack_fails(cc):
+    cc("-dc k.cu h.cu")
+    other = "sm_80" if cc.is_nvidia else "gfx908"
+    result = cc(f"main.c k.o h.o --offload-arch={other}", arch=False, status=None)
+    assert result.returncode != 0 and other in result.stderr
+
+
+@using("nvcc")
+def test_headers_are_precompiled_as_by_gcc(cc):
+    write(cc.folder, {"a.hpp": "int a();", "b.txt": "int b();"})
+    cc("a.hpp")
+    cc("-x c++-header b.txt -o b.gch")
+    assert (cc.folder / "a.hpp.gch").exists() and (cc.folder / "b.gch").exists()
 
 
 @using("nvcc")

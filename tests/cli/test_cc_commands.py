@@ -118,6 +118,7 @@ def test_hip_sources_for_nvidia(plan, machine):
         ("-c k.cu -o", "-o needs a value"),
         ("-c 'k$(id).cu'", "nvcc cannot take"),
         ("-c a,b.cu", "nvcc cannot take"),
+        ("k.cu -cudart dynamic", "static shared none"),
         ("-S k.cu", "-ptx"),
         ("-ptx k.cu --offload-arch=gfx90a", "NVIDIA only"),
         ("-c k.cu -ccbin nothing", "'nothing'"),

@@ -426,6 +426,12 @@ def test_nvidia_gpus(machine):
     assert [gpu["name"] for gpu in machine.find(CUDA_VISIBLE_DEVICES=0)["gpus"]] == ["Card One"]
 
 
+def test_a_driver_library_on_the_library_path_needs_no_device(machine):
+    machine.driver(folder="remote")
+    assert machine.find()["gpus"] == []
+    assert len(machine.find(LD_LIBRARY_PATH=machine.root / "remote")["gpus"]) == 1
+
+
 def test_the_drivers_answer_is_kept_until_a_restart(machine):
     def arch():
         return machine.find()["gpus"][0]["arch"]
