@@ -11,6 +11,7 @@
 #include "driver/objects.h"
 #include "toolchain/arch.h"
 #include "toolchain/machine.h"
+#include "toolchain/version.h"
 
 // The value of -L or -l, whether it was given to the driver or to the linker.
 static const char *value_as(const Argument *argument, OptionRole role, const char *option) {
@@ -156,24 +157,36 @@ static Strings *archs_to_link(const Context *context, const GPtrArray *inputs, b
     return archs;
 }
 
-static bool has_code_for(const GpuObject *object, const char *arch) {
-    size_t length = strcspn(arch, ":");
-    for (guint i = 0; i < object->archs->len; i++) {
-        const char *own = strings_at(object->archs, i);
-        if (strstr(own, "generic") ||
-            (strcspn(own, ":") == length && strncmp(own, arch, length) == 0))
-            return true;
+// NVIDIA's machine code serves later minor versions, and its other forms any later version.
+static bool serves(const char *own, const char *arch) {
+    if (g_str_has_prefix(arch, "gfx")) {
+        size_t length = strcspn(arch, ":");
+        return strstr(own, "generic") ||
+               (strcspn(own, ":") == length && !strncmp(own, arch, length));
     }
+    int have = version_part(arch_number(own), 0), want = version_part(arch_number(arch), 0);
+    return have <= want && (!g_str_has_prefix(own, "sm_") || have / 10 == want / 10);
+}
+
+static bool has_code_for(const GpuObject *object, const char *arch) {
+    for (guint i = 0; i < object->archs->len; i++)
+        if (serves(strings_at(object->archs, i), arch))
+            return true;
     return object->archs->len == 0;
 }
 
-// clang would link an empty module in the place of a missing one, and the kernels would be lost.
-static bool check_hip_archs(const GpuInput *input, const Strings *archs, GError **error) {
-    for (guint i = 0; i < input->objects->len; i++)
+// Both device linkers go on without such an object, and its kernels are lost. NVIDIA's own static
+// libraries do have members that are for some architectures only.
+static bool check_archs(const GpuInput *input, const Strings *archs, GError **error) {
+    for (guint i = 0; i < input->objects->len; i++) {
+        const GpuObject *object = object_at(input, i);
+        if (!object->relocatable || (input->is_archive && object->platform == PLATFORM_CUDA))
+            continue;
         for (guint j = 0; j < archs->len; j++)
-            if (!has_code_for(object_at(input, i), strings_at(archs, j)))
+            if (!has_code_for(object, strings_at(archs, j)))
                 return fail(error, "%s has no device code for %s; compile it for that too",
                             input->path, strings_at(archs, j));
+    }
     return true;
 }
 
@@ -218,7 +231,7 @@ static Strings *device_link_command(Context *context, const GPtrArray *inputs, G
             strings_add(words, argument->object);
     }
     for (guint i = 0; i < inputs->len; i++)
-        if ((!is_cuda && !check_hip_archs(inputs->pdata[i], archs, error)) ||
+        if (!check_archs(inputs->pdata[i], archs, error) ||
             !add_device_inputs(context, inputs->pdata[i], words, error))
             return NULL;
     return g_steal_pointer(&words);
