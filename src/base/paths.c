@@ -1,8 +1,11 @@
 #include "base/paths.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/quoting.h"
@@ -80,4 +83,33 @@ Strings *search_path(const char *variable) {
         if (*parts[i])
             strings_add(entries, parts[i]);
     return entries;
+}
+
+bool path_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+char *program_on_path(const char *name, const char *path, const char *except) {
+    if (strchr(name, '/'))
+        return g_strdup(name);
+    g_auto(GStrv) folders = g_strsplit(path ? path : "/usr/bin:/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *program = g_strconcat(**folder ? *folder : ".", "/", name, NULL);
+        if (access(program, X_OK) == 0 && !g_file_test(program, G_FILE_TEST_IS_DIR) &&
+            !(except && path_is_same_file(program, except)))
+            return g_steal_pointer(&program);
+    }
+    return NULL;
+}
+
+bool program_is_native(const char *path) {
+    char start[SELFMAG];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool native = read(fd, start, SELFMAG) == SELFMAG && memcmp(start, ELFMAG, SELFMAG) == 0;
+    close(fd);
+    return native;
 }

@@ -21,3 +21,13 @@ char *path_below_any(const Strings *roots, const char *patterns, const char **ro
 
 // The entries of a variable such as PATH, without the empty ones.
 Strings *search_path(const char *variable);
+
+// The first program of this name along a value of PATH, as a shell would find it, but never the
+// file `except` (which may be NULL). A name with a slash is not searched for.
+char *program_on_path(const char *name, const char *path, const char *except);
+
+// Whether two paths lead to one file.
+bool path_is_same_file(const char *a, const char *b);
+
+// Whether the file is machine code rather than a script.
+bool program_is_native(const char *path);
