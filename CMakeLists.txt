@@ -30,6 +30,18 @@ if(GPUMAKE_SANITIZE)
   target_link_options(core PUBLIC -fsanitize=address,undefined)
 endif()
 
+# The library that runs inside the compilers. The program carries it, so it is not installed.
+file(GLOB preload_sources CONFIGURE_DEPENDS src/preload/*.c)
+add_library(preload MODULE ${preload_sources})
+target_include_directories(preload PRIVATE src)
+target_compile_options(preload PRIVATE -O2 -fvisibility=hidden -U_FORTIFY_SOURCE)
+target_link_options(preload PRIVATE -s -Wl,-z,now)
+target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(core preload)
+set_source_files_properties(src/exec/preload_image.c PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/libpreload.so
+  COMPILE_DEFINITIONS PRELOAD_FILE="${PROJECT_BINARY_DIR}/libpreload.so")
+
 add_executable(gpumake src/cli/main.c)
 target_link_libraries(gpumake PRIVATE core)
 install(TARGETS gpumake)

@@ -2,8 +2,11 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "launch/launch.h"
+#include "warm/warm.h"
 
 static const struct {
     const char *name;
@@ -18,6 +21,7 @@ static const struct {
 
 static void print_help(FILE *to) {
     fputs("Usage:\n"
+          "  gpumake COMPILER [ARGS]   nvcc's or hipcc's result, sooner; COMPILER may be a path\n"
           "  gpumake COMMAND [ARGS]\n\n"
           "Commands (each takes --help):\n",
           to);
@@ -28,6 +32,8 @@ static void print_help(FILE *to) {
 static int dispatch(int argc, char **argv) {
     if (argc > 0 && g_str_has_suffix(argv[0], "gpumake-cc"))
         return cmd_cc(argc, argv);
+    if (argc > 0 && launch_knows(argv[0]))
+        return launch((const char *const *)argv);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
@@ -43,6 +49,11 @@ static int dispatch(int argc, char **argv) {
     for (int i = 0; commands[i].name; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
+    if (strcmp(argv[1], PCH_BUILD_COMMAND) == 0)
+        return pch_build_main(argc - 1, argv + 1);
+    g_autofree char *program = program_on_path(argv[1], g_getenv("PATH"), NULL);
+    if (program || launch_knows(argv[1]))
+        return launch((const char *const *)argv + 1);
     complain("unknown command '%s' (see 'gpumake --help')", argv[1]);
     return EXIT_USAGE;
 }

@@ -44,7 +44,10 @@ class Gpumake:
 @pytest.fixture
 def gpumake(request, tmp_path, tmp_path_factory):
     path = str(Path(request.config.getoption("--gpumake")).resolve())
-    return Gpumake(path, tmp_path, tmp_path_factory.mktemp("private"))
+    program = Gpumake(path, tmp_path, tmp_path_factory.mktemp("private"))
+    yield program
+    if program.cache.exists():
+        program("cache", "stop", status=None, cwd="/")
 
 
 @pytest.fixture(scope="session")

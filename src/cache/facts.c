@@ -1,0 +1,247 @@
+#include "cache/facts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/strings.h"
+#include "cache/memo.h"
+
+// Stored form: for each fact, its kind in a byte, its terminated name, and its value if it has one.
+struct Facts {
+    GByteArray *stored;
+    GHashTable *values; // kind and name, to the offset of the value
+    bool conflict;
+};
+
+// Variables that tell of the shell or the build tool, and cannot matter to a compiler.
+static const char *const incidental_variables[] = {
+    "_",         "OLDPWD",    "PWD",         "SHLVL", "TMPDIR",       "GPUMAKE_*",
+    "MAKE*",     "MFLAGS",    "SSH_*",       "TMUX*", "STY",          "WINDOW*",
+    "XDG_SESS*", "DBUS_*",    "VSCODE_*",    "LINES", "*_SESSION_ID", "GNOME_TERMINAL_*",
+    "KITTY_*",   "KONSOLE_*", "HYPERFINE_*", NULL};
+
+static Digest text_value(const char *text) {
+    Hasher hasher = hasher_new("text");
+    hasher_string(&hasher, text);
+    return hasher_digest(&hasher);
+}
+
+static Digest file_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    Digest digest;
+    return memo_file_digest(path, &digest, NULL) ? digest : (Digest){0};
+}
+
+static Digest missing_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    return (Digest){{access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR)}};
+}
+
+static Digest type_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return (Digest){{0, (guint8)errno}};
+    return (Digest){{(info.st_mode & S_IFMT) >> 12, !!(info.st_mode & 0111)}};
+}
+
+static Digest list_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    g_autoptr(Strings) names = folder_names(path);
+    return digest_strings("names", strings_vector(names));
+}
+
+static Digest link_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    g_autofree char *target = g_file_read_link(path, NULL);
+    return text_value(target);
+}
+
+static Digest same_value(G_GNUC_UNUSED const FactContext *context, const char *paths) {
+    g_autofree char *first = g_strndup(paths, strcspn(paths, "\n"));
+    const char *second = paths + strlen(first);
+    struct stat a, b;
+    return (Digest){{!(*second && stat(first, &a) == 0 && stat(second + 1, &b) == 0 &&
+                       a.st_dev == b.st_dev && a.st_ino == b.st_ino)}};
+}
+
+static Digest variable_value(const FactContext *context, const char *name) {
+    return text_value(g_environ_getenv(context->env, name));
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static Digest environment_value(const FactContext *context, G_GNUC_UNUSED const char *name) {
+    g_autoptr(Strings) kept = strings_new();
+    for (char **entry = context->env; *entry; entry++) {
+        g_autofree char *variable = g_strndup(*entry, strcspn(*entry, "="));
+        const char *const *pattern = incidental_variables;
+        while (*pattern && fnmatch(*pattern, variable, 0) != 0)
+            pattern++;
+        if (!*pattern)
+            strings_add(kept, *entry);
+    }
+    g_ptr_array_sort(kept, compare_strings);
+    return digest_strings("environment", strings_vector(kept));
+}
+
+static Digest program_value(const FactContext *context, const char *name) {
+    g_autofree char *path = program_on_path(name, g_environ_getenv(context->env, "PATH"), NULL);
+    return text_value(path);
+}
+
+static Digest cwd_value(G_GNUC_UNUSED const FactContext *context, G_GNUC_UNUSED const char *name) {
+    g_autofree char *spelled = g_get_current_dir();
+    g_autofree char *real = path_real(".");
+    return digest_strings("cwd", VECTOR(spelled, real));
+}
+
+static Digest cpu_value(G_GNUC_UNUSED const FactContext *context, G_GNUC_UNUSED const char *name) {
+    char text[8192] = "";
+    int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && read(fd, text, sizeof text - 1) < 0)
+        *text = '\0';
+    close(fd);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    Hasher hasher = hasher_new("cpu");
+    for (char **line = lines; *line && **line; line++) // the first processor, but for its speed
+        if (!strstr(*line, "MHz") && !strcasestr(*line, "bogomips"))
+            hasher_string(&hasher, *line);
+    return hasher_digest(&hasher);
+}
+
+static Digest terminal_value(G_GNUC_UNUSED const FactContext *context,
+                             G_GNUC_UNUSED const char *name) {
+    return (Digest){{isatty(STDERR_FILENO)}};
+}
+
+static Digest seed_value(const FactContext *context, G_GNUC_UNUSED const char *name) {
+    return context->seed;
+}
+
+static Digest exact_value(const FactContext *context, G_GNUC_UNUSED const char *name) {
+    return context->exact;
+}
+
+static const struct {
+    Digest (*value)(const FactContext *context, const char *name);
+    const char *changed; // follows the name
+    bool always_zero;    // so its value is not stored
+} kinds[FACT_KINDS] = {
+    [FACT_FILE] = {file_value, " changed"},
+    [FACT_MISSING] = {missing_value, " appeared", true},
+    [FACT_TYPE] = {type_value, " was removed or replaced"},
+    [FACT_LIST] = {list_value, " holds other files"},
+    [FACT_LINK] = {link_value, " links elsewhere"},
+    [FACT_SAME] = {same_value, " links elsewhere", true},
+    [FACT_VARIABLE] = {variable_value, " changed in the environment"},
+    [FACT_ENVIRONMENT] = {environment_value, "the environment of a wrapper script changed"},
+    [FACT_PROGRAM] = {program_value, " is another program on PATH"},
+    [FACT_CWD] = {cwd_value, "the working folder changed"},
+    [FACT_CPU] = {cpu_value, "the processor changed"},
+    [FACT_TERMINAL] = {terminal_value, "messages now go to another kind of stream"},
+    [FACT_SEED] = {seed_value, "the module id must differ for each output"},
+    [FACT_EXACT] = {exact_value, "its messages name lines that moved"},
+};
+
+Digest fact_value(const FactContext *context, FactKind kind, const char *name) {
+    return kinds[kind].value(context, name);
+}
+
+Facts *facts_new(void) {
+    Facts *facts = g_new0(Facts, 1);
+    facts->stored = g_byte_array_new();
+    facts->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return facts;
+}
+
+void facts_free(Facts *facts) {
+    g_byte_array_unref(facts->stored);
+    g_hash_table_unref(facts->values);
+    g_free(facts);
+}
+
+static char *label_of(FactKind kind, const char *name) {
+    return g_strconcat((char[]){(char)kind, '\0'}, name, NULL);
+}
+
+bool facts_have(const Facts *facts, FactKind kind, const char *name) {
+    g_autofree char *label = label_of(kind, name);
+    return g_hash_table_contains(facts->values, label);
+}
+
+void facts_add(Facts *facts, FactKind kind, const char *name, const Digest *value) {
+    g_autofree char *label = label_of(kind, name);
+    size_t size = kinds[kind].always_zero ? 0 : sizeof *value;
+    size_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(facts->values, label));
+    if (offset) {
+        facts->conflict |= memcmp(facts->stored->data + offset, value, size) != 0;
+        return;
+    }
+    g_byte_array_append(facts->stored, (guint8 *)label, strlen(label) + 1);
+    g_hash_table_insert(facts->values, g_steal_pointer(&label),
+                        GSIZE_TO_POINTER(facts->stored->len));
+    g_byte_array_append(facts->stored, value->bytes, size);
+}
+
+void facts_observe(Facts *facts, const FactContext *context, FactKind kind, const char *name) {
+    if (facts_have(facts, kind, name))
+        return;
+    Digest value = fact_value(context, kind, name);
+    facts_add(facts, kind, name, &value);
+}
+
+GBytes *facts_store(const Facts *facts) {
+    return facts->conflict ? NULL : g_bytes_new(facts->stored->data, facts->stored->len);
+}
+
+typedef struct {
+    const char *at, *end;
+    FactKind kind;
+    const char *name;
+    Digest value;
+} Cursor;
+
+static Cursor cursor_new(GBytes *stored) {
+    size_t size;
+    const char *data = g_bytes_get_data(stored, &size);
+    return size ? (Cursor){data, data + size} : (Cursor){0};
+}
+
+// False at the end, or before it if the rest is malformed.
+static bool cursor_next(Cursor *cursor) {
+    if (cursor->at == cursor->end || *cursor->at <= 0 || *cursor->at >= FACT_KINDS)
+        return false;
+    cursor->kind = (unsigned char)*cursor->at;
+    cursor->name = cursor->at + 1;
+    const char *name_end = memchr(cursor->name, '\0', cursor->end - cursor->name);
+    size_t size = kinds[cursor->kind].always_zero ? 0 : sizeof(Digest);
+    if (!name_end || (size_t)(cursor->end - name_end) <= size)
+        return false;
+    cursor->value = (Digest){0};
+    memcpy(&cursor->value, name_end + 1, size);
+    cursor->at = name_end + 1 + size;
+    return true;
+}
+
+void facts_merge(Facts *facts, GBytes *stored) {
+    // What one step's key leaves out of its inputs, the whole compile has in its sources.
+    for (Cursor fact = cursor_new(stored); cursor_next(&fact);)
+        if (fact.kind != FACT_EXACT)
+            facts_add(facts, fact.kind, fact.name, &fact.value);
+}
+
+bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
+    Cursor fact = cursor_new(stored);
+    while (cursor_next(&fact)) {
+        Digest now = fact_value(context, fact.kind, fact.name);
+        if (digest_equal(&now, &fact.value))
+            continue;
+        if (why)
+            *why = g_strdup_printf("%.*s%s", (int)strcspn(fact.name, "\n"), fact.name,
+                                   kinds[fact.kind].changed);
+        return false;
+    }
+    return fact.at == fact.end;
+}

@@ -1,0 +1,12 @@
+// A private temporary folder for one process. Those of killed processes are removed by the next.
+#pragma once
+
+#include <glib.h>
+
+typedef struct Workspace Workspace;
+
+Workspace *workspace_new(GError **error);
+// Makes a new empty folder in it.
+char *workspace_folder(Workspace *workspace, GError **error);
+void workspace_free(Workspace *workspace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)

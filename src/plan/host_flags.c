@@ -1,0 +1,65 @@
+// Host compiler flags that limit how its step may be rearranged.
+#include "plan/nvcc_builder.h"
+
+// The first row whose text starts a word decides.
+static const struct {
+    const char *start;
+    HostTraits traits;
+} flags[] = {
+    {"-g0", 0},
+    {"-gsplit-dwarf", HOST_LITERAL},
+    {"-g", HOST_DEBUG | HOST_LINES},
+    {"--debug", HOST_DEBUG | HOST_LINES},
+    {"-fsanitize-coverage", HOST_LITERAL},
+    {"-fsanitize", HOST_LINES},
+    {"-fcontracts", HOST_LINES},
+    {"-fopenacc", HOST_LINES},
+    {"-fopenmp", HOST_LINES},
+    {"--coverage", HOST_LITERAL},
+    {"-coverage", HOST_LITERAL},
+    {"-fauto-profile", HOST_LITERAL},
+    {"-fbranch-probabilities", HOST_LITERAL},
+    {"-fcallgraph-info", HOST_LITERAL},
+    {"-fcompare-debug", HOST_LITERAL},
+    {"-fcoverage-mapping", HOST_LITERAL},
+    {"-fcs-profile", HOST_LITERAL},
+    {"-fdiagnostics-format", HOST_LITERAL},
+    {"-fdump-", HOST_LITERAL},
+    {"-fembed-bitcode", HOST_LITERAL},
+    {"-flto", HOST_LITERAL},
+    {"-fopt-info", HOST_LITERAL},
+    {"-fplugin", HOST_LITERAL},
+    {"-fprofile", HOST_LITERAL},
+    {"-frecord-", HOST_LITERAL},
+    {"-fsave-optimization-record", HOST_LITERAL},
+    {"-fstack-usage", HOST_LITERAL},
+    {"-fsyntax-only", HOST_LITERAL},
+    {"-ftest-coverage", HOST_LITERAL},
+    {"-ftime-", HOST_LITERAL},
+    {"-M", HOST_LITERAL},
+    {"-S", HOST_LITERAL},
+    {"-save-temps", HOST_LITERAL},
+    {"--save-temps", HOST_LITERAL},
+    {"-specs", HOST_LITERAL},
+    {"--specs", HOST_LITERAL},
+    {"--config", HOST_LITERAL},
+    {"-Wa,-a", HOST_LITERAL},
+    {"-Wa,-g", HOST_LITERAL},
+    {"-Wa,--g", HOST_LITERAL},
+    {"-Wp,-M", HOST_LITERAL},
+    {"-Xassembler", HOST_LITERAL},
+    {"-Xclang", HOST_LITERAL},
+    {"@", HOST_LITERAL},
+};
+
+HostTraits host_traits(const Strings *argv) {
+    HostTraits traits = 0;
+    for (guint i = 1; i < argv->len; i++) {
+        size_t row = 0;
+        while (row < G_N_ELEMENTS(flags) &&
+               !g_str_has_prefix(strings_at(argv, i), flags[row].start))
+            row++;
+        traits |= row < G_N_ELEMENTS(flags) ? flags[row].traits : 0;
+    }
+    return traits;
+}

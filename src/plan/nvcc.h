@@ -1,0 +1,6 @@
+// Plans for nvcc.
+#pragma once
+
+#include "plan/plan.h"
+
+Planner nvcc_plan;

@@ -1,0 +1,65 @@
+// The preloaded library's own declarations. It lives inside the vendors' tools, so it uses libc
+// alone, and allocates nothing in the calls that an allocator makes while it starts.
+#pragma once
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "preload/channel.h"
+
+// Defines a function under a libc name. The C name differs, so that libc's headers, with their
+// own attributes and redirections, stay out of the way.
+#define HOOK(type, name, ...)                                                                      \
+    __attribute__((visibility("default"))) type hook_##name(__VA_ARGS__) __asm__(#name);           \
+    type hook_##name(__VA_ARGS__)
+
+// Gives a hook one more of libc's names for the same call.
+#define ALSO(name, other)                                                                          \
+    __attribute__((visibility("default"),                                                          \
+                   alias(#name))) extern __typeof__(hook_##name) hook_##other __asm__(#other)
+
+// Declares `next`, libc's own version of the hook.
+#define NEXT(name)                                                                                 \
+    static __typeof__(hook_##name) *next;                                                          \
+    if (!next)                                                                                     \
+    next = (__typeof__(next))dlsym(RTLD_NEXT, #name)
+
+// record.c
+
+// NULL in a process that is not a step.
+Channel *channel(void);
+// Moves to another step's channel, taking along the first `used` bytes of records.
+bool channel_switch(const char *path, uint64_t used);
+void record(RecordKind kind, const char *text);
+// `path` is relative to the folder `at`; `info` is needed for RECORD_READ.
+void record_path(RecordKind kind, int at, const char *path, const struct stat *info);
+void record_libraries(void);
+void note_folder_changed(void);
+bool is_script(void);
+const char *variable(const char *name);
+// Where a path really is: itself, or a file in the step's folder, whose path is put in `buffer`.
+const char *real_location(const char *path, char buffer[PATH_MAX]);
+// Opens a file without leaving a record.
+int open_quietly(const char *path, int flags);
+int open_in_step(const char *name, int flags);
+// Appends the first `length` bytes of one file to another.
+bool copy_start(int from, int to, off_t length);
+
+// checkpoint.c
+
+// Leaves a stopped copy of this process if `stop` is still free. Returns false at once; each later
+// compile that resumes the copy gets a process in which it returns true. `keep` stays open there.
+bool checkpoint(const Stop *stop, int keep);
+// Tells the compile that resumed this process how it ended.
+void report_exit(int status);
+// Ends a resumed process without a report, so that the step is run again from its start.
+_Noreturn void give_up(void);
+
+// front_end.c, preprocessor.c: each returns NULL, or does nothing, for other tools and files.
+
+FILE *front_end_open(const char *path, const char *mode);
+bool front_end_hides_cwd(void);
+const char *preprocessor_path(const char *path, char buffer[PATH_MAX]);
+void preprocessor_opened(const char *path, int fd);
+void preprocessor_output(const char *path, FILE *stream);

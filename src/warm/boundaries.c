@@ -1,0 +1,111 @@
+// Which checkpoint a run starts from, and which it leaves.
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "cache/memo.h"
+#include "warm/method.h"
+
+// A front end's memory, roughly, after so many bytes of input.
+enum { BASE_MEMORY = 100 << 20, MEMORY_PER_BYTE = 45, WORTHWHILE_BYTES = 48 << 10 };
+
+static void hash_identity(Hasher *hasher, const char *path, bool with_dates) {
+    struct stat info = {0};
+    stat(path, &info);
+    Stamp stamp = with_dates ? stamp_of(&info) : (Stamp){info.st_dev, info.st_ino};
+    hasher_value(hasher, stamp);
+}
+
+Hasher checkpoint_hasher(const Warm *warm) {
+    Hasher hasher = hasher_new("checkpoint");
+    hasher_strings(&hasher, strings_vector(warm->argv));
+    Digest environment = fact_value(warm->context, FACT_ENVIRONMENT, "");
+    hasher_value(&hasher, environment);
+    hasher_value(&hasher, warm->job->channel->terminal);
+    hasher_value(&hasher, warm->proving);
+    g_autofree char *tool = program_on_path(strings_at(warm->argv, 0),
+                                            g_environ_getenv(warm->context->env, "PATH"), NULL);
+    hash_identity(&hasher, tool ? tool : "", true);
+    hash_identity(&hasher, "/proc/self/exe", true);
+    // It must see the same files, and run with the same priority on the same cores.
+    hash_identity(&hasher, "/proc/self/ns/mnt", false);
+    hash_identity(&hasher, "/proc/self/ns/pid", false);
+    hash_identity(&hasher, "/", false);
+    int priority[] = {getpriority(PRIO_PROCESS, 0), sched_getscheduler(0)};
+    cpu_set_t cores = {0};
+    sched_getaffinity(0, sizeof cores, &cores);
+    hasher_value(&hasher, priority);
+    hasher_value(&hasher, cores);
+    return hasher;
+}
+
+static const Boundary *boundary(const Warm *warm, int index) {
+    return &g_array_index(warm->boundaries, Boundary, index);
+}
+
+int boundaries_connect(Warm *warm) {
+    g_autoptr(Strings) names = checkpoints_list();
+    int connection = -1;
+    for (int i = (int)warm->boundaries->len - 1; i >= 0; i--) {
+        CheckpointName name = checkpoint_name(&boundary(warm, i)->key);
+        if (strings_find(names, name.text) < 0)
+            continue;
+        checkpoint_touch(name.text); // the earlier ones serve more sources, so they stay too
+        if (connection >= 0 || (connection = checkpoint_connect(name.text)) < 0)
+            continue;
+        warm->resumed_at = i;
+        strings_add(warm->involved, name.text);
+        g_autofree char *size = g_format_size(boundary(warm, i)->offset);
+        warm->gain = warm->method == &front_end_method
+                         ? g_strdup_printf("resumed after %s of headers", size)
+                         : g_strdup_printf("resumed at line %u", boundary(warm, i)->line);
+    }
+    return connection;
+}
+
+// The deepest boundary that an earlier run passed. All of them then count as passed.
+static int deepest_seen(const Warm *warm) {
+    int index = (int)warm->boundaries->len - 1;
+    for (; index > warm->resumed_at && !memo_number(&boundary(warm, index)->key); index--)
+        memo_put_number(&boundary(warm, index)->key, 1);
+    return index;
+}
+
+// The first boundary serves every source, the deepest seen before those like this one, and the
+// last this source's next edit.
+static bool is_wanted(const Warm *warm, int index, int seen) {
+    if (index == seen || !boundary(warm, index)->top)
+        return index == seen;
+    int before = 0, after = 0;
+    for (int i = 0; i < (int)warm->boundaries->len; i++) {
+        before += i < index && boundary(warm, i)->top;
+        after += i > index && boundary(warm, i)->top;
+    }
+    // A preprocessor cannot be stopped after an #include that a guard makes it skip.
+    return (!before && warm->trust == TRUST_SHARED) ||
+           after < (warm->method == &front_end_method ? 1 : 2);
+}
+
+void boundaries_choose_stops(Warm *warm) {
+    Resume *resume = &warm->job->channel->resume;
+    bool front_end = warm->method == &front_end_method;
+    int seen = deepest_seen(warm);
+    guint64 reached = warm->resumed_at < 0 ? 0 : boundary(warm, warm->resumed_at)->offset;
+    guint64 memory = 0;
+    for (int i = warm->resumed_at + 1; i < (int)warm->boundaries->len; i++) {
+        const Boundary *at = boundary(warm, i);
+        if (resume->stop_count == STOP_LIMIT || !is_wanted(warm, i, seen) ||
+            (front_end && at->offset - reached < MAX(WORTHWHILE_BYTES, reached / 32)))
+            continue;
+        Stop *stop = &resume->stops[resume->stop_count++];
+        *stop = (Stop){at->offset, at->line};
+        g_strlcpy(stop->name, checkpoint_name(&at->key).text, sizeof stop->name);
+        strings_add(warm->involved, stop->name);
+        reached = at->offset;
+        memory += BASE_MEMORY + (front_end ? MEMORY_PER_BYTE * at->offset : 0);
+    }
+    g_strlcpy(resume->sockets, checkpoints_folder(), sizeof resume->sockets);
+    resume->room = memory ? checkpoints_make_room(memory) : 0;
+}

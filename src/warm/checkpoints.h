@@ -1,0 +1,40 @@
+// The cache's background processes. Each listens on a socket in one folder, named by its key.
+#pragma once
+
+#include "base/digest.h"
+#include "base/strings.h"
+#include "preload/channel.h"
+
+typedef struct {
+    char text[CHECKPOINT_NAME_SIZE];
+} CheckpointName;
+
+CheckpointName checkpoint_name(const Digest *key);
+
+// The folder; NULL if background processes are turned off or cannot be had.
+const char *checkpoints_folder(void);
+
+// The names that are there now.
+Strings *checkpoints_list(void);
+// A connection to the checkpoint, or -1. One that has died is forgotten.
+int checkpoint_connect(const char *name);
+// Takes a name for this process, so that it can be stopped like a checkpoint. Returns the socket,
+// or -1 if a live process has the name.
+int checkpoint_claim(const char *name);
+void checkpoint_touch(const char *name);
+void checkpoint_end(const char *name);
+// Forgets a name without ending its process.
+void checkpoint_forget(const char *name);
+
+// Ends the least recently used until `wanted` more bytes fit in the budget, if they can, and
+// returns the bytes that are free.
+gint64 checkpoints_make_room(guint64 wanted);
+
+typedef struct {
+    guint count;
+    guint64 bytes;
+} CheckpointUse;
+
+CheckpointUse checkpoints_use(void);
+// Ends them all, and waits for that. Returns how many there were.
+guint checkpoints_stop(void);

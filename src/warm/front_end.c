@@ -1,0 +1,200 @@
+// Sets cudafe++ or cicc up to use checkpoints. So that sources can share them, the headers at the
+// start of the input are made to look as if they came from the command line, and until they end
+// the source goes by stand-in names.
+#include <unistd.h>
+
+#include "plan/line_marker.h"
+#include "warm/method.h"
+
+const char *const source_name_flags[] = {"--orig_src_file_name", "--orig_src_path_name", NULL};
+
+static const char BACK_AT_THE_TOP[] = "# 0 \"<command-line>\" 2\n";
+enum { MARKER_NAME = 2, TOP_GAP = 8 << 10, NESTED_GAP = 48 << 10, FIRST_TOP = 64 << 10 };
+
+typedef struct {
+    Warm *warm;
+    Resume *resume;
+    FILE *out;
+    Hasher hasher;
+    guint64 offset, last_top, last_boundary;
+    Span source;  // as line markers name it
+    bool sharing; // nothing so far is particular to this source
+    bool in_source;
+    guint64 line; // there
+} Rewriter;
+
+static void put(Rewriter *rewriter, Span text) {
+    writer_span(rewriter->out, text);
+    hasher_bytes(&rewriter->hasher, text.data, text.size);
+    rewriter->offset += text.size;
+}
+
+static void put_marker(Rewriter *rewriter, guint64 line, const char *file) {
+    g_autofree char *marker = g_strdup_printf("# %" G_GUINT64_FORMAT " \"%s\"\n", line, file);
+    put(rewriter, (Span){marker, strlen(marker)});
+}
+
+// Which places count depends only on the text before them, so all sources agree on them.
+static void offer_boundary(Rewriter *rewriter, bool top) {
+    guint64 at = rewriter->offset;
+    if (top ? at < MAX(FIRST_TOP, rewriter->last_top + TOP_GAP)
+            : at < rewriter->last_boundary + MAX(NESTED_GAP, at / 48))
+        return;
+    Boundary boundary = {at, 0, top, hasher_digest(&rewriter->hasher)};
+    g_array_append_val(rewriter->warm->boundaries, boundary);
+    rewriter->last_boundary = at;
+    rewriter->last_top = top ? at : rewriter->last_top;
+}
+
+static void end_sharing(Rewriter *rewriter) {
+    Resume *resume = rewriter->resume;
+    rewriter->sharing = false;
+    resume->rename_at = rewriter->offset;
+    if (!resume->search_at)
+        resume->search_at = rewriter->offset;
+    hasher_value(&rewriter->hasher, resume->names);
+    if (rewriter->in_source)
+        put_marker(rewriter, rewriter->line, resume->names[MARKER_NAME]);
+}
+
+static void take_marker(Rewriter *rewriter, Span text, const LineMarker *marker) {
+    bool is_source = marker->file.size == rewriter->source.size &&
+                     memcmp(marker->file.data, rewriter->source.data, marker->file.size) == 0;
+    if (rewriter->sharing && is_source && (marker->enters || marker->system))
+        end_sharing(rewriter);
+    rewriter->in_source = is_source;
+    rewriter->line = marker->line;
+    if (!rewriter->sharing || !is_source)
+        put(rewriter, text);
+    else if (marker->returns)
+        put(rewriter, (Span){BACK_AT_THE_TOP, strlen(BACK_AT_THE_TOP)});
+    if (rewriter->sharing && marker->enters && !rewriter->resume->search_at)
+        rewriter->resume->search_at = rewriter->offset;
+    if (marker->returns)
+        offer_boundary(rewriter, is_source || span_starts_with(marker->file, "<"));
+}
+
+static void take_block(Rewriter *rewriter, Span block) {
+    LineMarker marker;
+    if (line_marker_parse(block, &marker) && marker.file.data) {
+        take_marker(rewriter, block, &marker);
+        return;
+    }
+    while (rewriter->sharing && rewriter->in_source && block.size) {
+        const char *newline = memchr(block.data, '\n', block.size);
+        size_t length = newline ? (size_t)(newline + 1 - block.data) : block.size;
+        if (!span_is_blank((Span){block.data, length})) {
+            end_sharing(rewriter);
+            break;
+        }
+        block = (Span){block.data + length, block.size - length};
+        rewriter->line++;
+    }
+    put(rewriter, block);
+}
+
+static bool is_plain_name(Span name) {
+    for (size_t i = 0; i < name.size; i++)
+        if (name.data[i] == '\\' || !g_ascii_isprint(name.data[i]))
+            return false;
+    return name.size > 0 && name.size < STAND_IN_LENGTH;
+}
+
+// Puts stand-ins in the command and the real names in the channel, if all of them allow it.
+static bool use_stand_ins(Warm *warm, Span marker_name) {
+    Channel *channel = warm->job->channel;
+    g_autofree char *marked = g_strndup(marker_name.data, marker_name.size);
+    g_autofree char *cwd = getcwd(NULL, 0);
+    const char *names[STAND_IN_COUNT] = {step_option(warm->step, source_name_flags[0]),
+                                         step_option(warm->step, source_name_flags[1]),
+                                         [MARKER_NAME] = marked, [STAND_IN_CWD] = cwd};
+    for (int i = 0; i < STAND_IN_COUNT; i++)
+        if (!names[i] || !is_plain_name((Span){names[i], strlen(names[i])}))
+            return false;
+    if (!warm->proving && !sharing_is_proved(warm))
+        return false;
+    for (int i = 0; i < STAND_IN_COUNT; i++)
+        g_strlcpy(channel->resume.names[i], names[i], STAND_IN_LENGTH);
+    for (int i = 0; source_name_flags[i]; i++) {
+        void **word = &warm->argv->pdata[strings_find(warm->argv, source_name_flags[i]) + 1];
+        *word = g_realloc(*word, STAND_IN_LENGTH + 1);
+        stand_in_name(i, *word);
+    }
+    return true;
+}
+
+static bool rewrite(Warm *warm, Scan *scan, const LineMarker *first, const char *path) {
+    Rewriter rewriter = {warm,
+                         &warm->job->channel->resume,
+                         writer_open(path, NULL),
+                         checkpoint_hasher(warm),
+                         .source = first->file,
+                         .sharing = warm->trust == TRUST_SHARED};
+    if (!rewriter.out)
+        return false;
+    if (rewriter.sharing) {
+        char stand_in[STAND_IN_LENGTH + 1];
+        stand_in_name(MARKER_NAME, stand_in);
+        put_marker(&rewriter, first->line, stand_in);
+    } else {
+        Digest cwd = fact_value(warm->context, FACT_CWD, "");
+        hasher_value(&rewriter.hasher, cwd);
+        put(&rewriter, (Span){scan->start, scan->at - scan->start});
+    }
+    for (Span block; scan_block(scan, &block);)
+        take_block(&rewriter, block);
+    if (rewriter.sharing)
+        end_sharing(&rewriter);
+    return writer_close(rewriter.out, NULL);
+}
+
+static bool prepare(Warm *warm) {
+    const GArray *inputs = warm->step->inputs;
+    const char *input = inputs->len ? port_at(inputs, inputs->len - 1)->path : "";
+    g_autofree char *path = job_path(warm->job, input);
+    g_autofree char *rewritten = g_strconcat(path, ".new", NULL);
+    g_auto(Scan) scan = {0};
+    Span line;
+    LineMarker first;
+    if (!scan_open(&scan, path, NULL) || !scan_line(&scan, &line) ||
+        !line_marker_parse(line, &first) || !first.file.data)
+        return false;
+    if (warm->trust == TRUST_SHARED && (inputs->len > 1 || !use_stand_ins(warm, first.file)))
+        warm->trust = TRUST_OWN;
+    if (!rewrite(warm, &scan, &first, rewritten) || rename(rewritten, path) != 0)
+        return false;
+    Resume *resume = &warm->job->channel->resume;
+    resume->kind = RESUME_FRONT_END;
+    g_strlcpy(resume->input, input, sizeof resume->input);
+    return true;
+}
+
+static bool file_holds_stand_in(const char *path) {
+    g_auto(Scan) scan = {0};
+    if (!scan_open(&scan, path, NULL))
+        return false;
+    for (Span block; scan_block(&scan, &block);)
+        if (span_holds(block, STAND_IN))
+            return true;
+    return false;
+}
+
+static bool bytes_hold_stand_in(GBytes *bytes) {
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    return size && span_holds((Span){data, size}, STAND_IN);
+}
+
+// A tool that used a name before it was replaced gives itself away in its output.
+static bool complete(Warm *warm, const Observation *observation) {
+    if (warm->trust != TRUST_SHARED)
+        return true;
+    for (guint i = 0; i < warm->step->outputs->len; i++) {
+        g_autofree char *path = job_path(warm->job, port_at(warm->step->outputs, i)->path);
+        if (file_holds_stand_in(path))
+            return false;
+    }
+    return !bytes_hold_stand_in(observation->out) && !bytes_hold_stand_in(observation->err);
+}
+
+const Method front_end_method = {prepare, complete, TRUST_OWN};

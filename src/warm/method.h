@@ -1,0 +1,80 @@
+// What the files of src/warm share.
+#pragma once
+
+#include "base/scan.h"
+#include "warm/checkpoints.h"
+#include "warm/warm.h"
+
+// A place in an input that others may reach in the same state.
+typedef struct {
+    guint64 offset;
+    guint32 line;
+    bool top; // it is between two of the source's own #include lines, or after them
+    Digest key;
+} Boundary;
+
+// How far a source has shown that a method can be trusted with it.
+typedef enum { TRUST_SHARED, TRUST_OWN, TRUST_NONE } Trust;
+
+typedef struct {
+    // Sets the job up, and its `argv` if that differs. False, with nothing changed, if it does not
+    // apply.
+    bool (*prepare)(Warm *warm);
+    // Completes the outputs. False if they might differ from those of an ordinary run.
+    bool (*complete)(Warm *warm, const Observation *observation);
+    Trust weakest; // the last that it can still work with
+} Method;
+
+extern const Method front_end_method, preprocessor_method, pch_method;
+
+struct Warm {
+    const Method *method;
+    Job *job;
+    const Step *step;
+    const FactContext *context;
+    Workspace *workspace;
+    Trust trust;
+    bool proving; // the input is the proof's sample
+    Strings *argv;
+    Facts *facts;       // what the method itself read
+    GArray *boundaries; // in order
+    Strings *involved;  // the checkpoints that this run uses or may leave
+    int resumed_at;     // index into `boundaries`, or -1
+    char *gain;
+};
+
+// warm.c
+Warm *warm_new(const Method *method, Job *job, const Step *step, const FactContext *context,
+               Workspace *workspace);
+bool warm_launch(Warm *warm, GError **error);
+
+// boundaries.c
+
+// A hasher that has all that a resumed process inherits from its checkpoint, besides its input.
+Hasher checkpoint_hasher(const Warm *warm);
+// Connects to the deepest checkpoint that there is, or returns -1.
+int boundaries_connect(Warm *warm);
+// Asks the job to leave the checkpoints that are likely to be used.
+void boundaries_choose_stops(Warm *warm);
+
+// proof.c: whether this tool, with these flags, gives another source's result after a checkpoint.
+bool sharing_is_proved(const Warm *warm);
+
+// front_end.c: the flags whose values name the source.
+extern const char *const source_name_flags[];
+
+// pch_cuts.c
+
+// Adds the places at which generated host source can be cut into a header and the rest.
+void pch_find_cuts(Span source, Hasher hasher, GArray *boundaries);
+void pch_write_header(Span source, guint64 cut, FILE *out);
+void pch_write_rest(Span source, guint64 cut, const char *header_path, FILE *out);
+
+// pch_build.c
+
+#define PCH_HEADER VIRTUAL_PATH ".pch.h"
+// Starts a background process that precompiles `header` and stores it under `key`. One that is
+// `urgent` takes a slot like any step; another runs only when a core is idle.
+void pch_start_build(const Warm *warm, const Digest *key, const char *header, bool urgent);
+// The stored file, once it has been checked; else NULL.
+char *pch_find(const Digest *key, const FactContext *context);
