@@ -23,7 +23,7 @@ def row(folder: Path, arch: str, source: str) -> str:
     printed = subprocess.run([*driver, "-###"], cwd=folder, capture_output=True, text=True)
     direct = ([GPUMAKE] if source.endswith(".cu") else []) + shlex.split(printed.stderr)
     measure(driver, folder, 2)
-    alone, driven = (measure(c, folder, 101).seconds * 1000 for c in (direct, driver))
+    alone, driven = (measure(c, folder, 31).seconds * 1000 for c in (direct, driver))
     return f"| {source} for {arch} | {alone:.1f} ms | {driven:.1f} ms | {driven - alone:.1f} ms |"
 
 

@@ -13,14 +13,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/machine.h"
 #include "base/process.h"
 #include "base/quoting.h"
 #include "base/settings.h"
-#if __has_include("launch/launch.h")
 #include "launch/launch.h"
-#else
-#define launch(argv) (execv((argv)[0], (char **)(argv)), STATUS_CANNOT_RUN)
-#endif
 
 enum { STATUS_CANNOT_RUN = 127 };
 
@@ -177,7 +174,7 @@ int jobs_run(const GPtrArray *jobs, const Command *command) {
     // What goes to standard output must not be interleaved.
     bool prints = command->last[ROLE_TEXT] || command->last[ROLE_ONLY_DEPENDENCIES];
     return run_side_by_side(
-        jobs, prints || jobs->len < 2 ? 1 : setting_number("GPUMAKE_JOBS", g_get_num_processors()));
+        jobs, prints || jobs->len < 2 ? 1 : setting_number("GPUMAKE_JOBS", machine_cores()));
 }
 
 int job_run(Strings *words, bool accelerated, const Command *command) {

@@ -1,5 +1,6 @@
 """`gpumake cc` with the real compilers of both vendors."""
 
+import json
 import random
 import shlex
 import subprocess
@@ -150,6 +151,15 @@ def test_the_object_is_plain_nvccs(cc):
     cc.run(*plain, "-o", "plain.o")
     for name in ".nv_fatbin", ".text":
         assert cc.section("mine.o", name) == cc.section("plain.o", name)
+
+
+@using("nvcc")
+def test_compiles_come_from_the_cache_even_on_the_way_to_a_link(cc):
+    for _ in range(2):
+        cc("-O2 -Wall -fPIC -std=gnu++17 -MD -DA=a,b -c alone.cu")
+        cc("-fgpu-rdc k.cu h.cu main.c -o program")
+    counts = json.loads(cc.gpumake("cache", "stats", "--json").stdout)
+    assert (counts["misses"], counts["hits"]) == (3, 3)
 
 
 @using("cuda12")
