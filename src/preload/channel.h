@@ -34,7 +34,7 @@ enum {
     STAND_IN_LENGTH = 1000,
     STAND_IN_COUNT = 4,
     STAND_IN_CWD = 3,
-    STOP_LIMIT = 8,
+    STOP_LIMIT = 128,
     CHECKPOINT_NAME_SIZE = 40,
     CHECKPOINT_IDLE_SECONDS = 600,
 };
@@ -89,6 +89,7 @@ typedef struct {
     uint64_t offset;
     uint32_t line; // preprocessor: the source line that starts at `offset`
     char name[CHECKPOINT_NAME_SIZE];
+    bool left; // set by the step
 } Stop;
 
 typedef struct {

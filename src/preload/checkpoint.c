@@ -14,7 +14,7 @@
 
 #include "preload/preload.h"
 
-enum { WAKE_SECONDS = 2, MESSAGE_LIMIT = 1 << 20 };
+enum { WAKE_SECONDS = 2, MESSAGE_LIMIT = 1 << 20, OPEN_FILE_LIMIT = 256 };
 
 static const char *const message_files[] = {[1] = STEP_STDOUT, [2] = STEP_STDERR};
 
@@ -28,6 +28,11 @@ typedef struct {
     struct sigaction termination; // the tool's own
     off_t message_sizes[3];
     int message_fds[3]; // what the tool printed before it was stopped
+    struct {
+        int fd;
+        off_t position;
+    } files[OPEN_FILE_LIMIT]; // such as headers that only __has_include has asked for
+    int file_count;
 } Checkpoint;
 
 static int client = -1; // the connection that resumed this process
@@ -64,17 +69,38 @@ static void write_text(int at, const char *path, int flags, const char *text) {
     close(fd);
 }
 
-// Forks would share the position of any other open file, and would lack other threads.
-static bool can_be_copied(int keep) {
+static bool note_open_file(Checkpoint *point, int fd) {
+    struct stat info;
+    if (point->file_count == OPEN_FILE_LIMIT || syscall(SYS_fstat, fd, &info) != 0 ||
+        !S_ISREG(info.st_mode) || (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return false;
+    point->files[point->file_count].fd = fd;
+    point->files[point->file_count++].position = lseek(fd, 0, SEEK_CUR);
+    return true;
+}
+
+// A fork lacks other threads, and can be given its own copy of an open file only if that is read.
+static bool can_be_copied(Checkpoint *point, int keep) {
     DIR *fds = opendir("/proc/self/fd");
     bool plain = fds && proc_number("/proc/self/status", "Threads:") == 1;
     for (struct dirent *entry; plain && (entry = readdir(fds));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        plain = fd <= STDERR_FILENO || fd == keep || fd == client || fd == dirfd(fds);
+        plain = fd <= STDERR_FILENO || fd == keep || fd == client || fd == dirfd(fds) ||
+                note_open_file(point, fd);
     }
     if (fds)
         closedir(fds);
     return plain;
+}
+
+static void reopen_files(const Checkpoint *point) {
+    for (int i = 0; i < point->file_count; i++) {
+        int copy = reopen(point->files[i].fd);
+        if (lseek(copy, point->files[i].position, SEEK_SET) < 0 ||
+            dup2(copy, point->files[i].fd) < 0)
+            give_up();
+        close(copy);
+    }
 }
 
 static ino_t socket_inode(const Checkpoint *point) {
@@ -168,6 +194,7 @@ static void become_step(const Checkpoint *point, int connection, const char *cha
     sigaction(SIGTERM, &point->termination, NULL);
     prctl(PR_SET_NAME, point->tool_name);
     replay_messages(point);
+    reopen_files(point);
     release(point);
     channel()->resume.resumed = true;
 }
@@ -222,21 +249,28 @@ static void serve(const Checkpoint *point) {
     give_up();
 }
 
-bool checkpoint(const Stop *stop, int keep) {
+bool checkpoint(Stop *stop, int keep) {
     Resume *resume = &channel()->resume;
     long kilobytes = proc_number("/proc/self/status", "VmRSS:");
-    if (kilobytes * 1024 > resume->room || channel()->unrepeatable || !can_be_copied(keep))
-        return false;
+    // It shares most of the pages that an earlier checkpoint of this process has.
+    static long counted;
+    long added = kilobytes - counted * 3 / 4;
     Checkpoint point = {.folder = -1, .listener = -1, .records_used = channel()->used};
-    if (point.records_used > CHANNEL_ROOM)
+    if (added * 1024 > resume->room || channel()->unrepeatable ||
+        point.records_used > CHANNEL_ROOM || !can_be_copied(&point, keep))
         return false;
     if (note_messages(&point) && claim(&point, stop->name) && fork() == 0) {
         detach(&point);
-        publish_held(&point, kilobytes);
+        publish_held(&point, added);
+        counted = kilobytes;
         serve(&point);
         return true;
     }
-    resume->room -= point.socket_inode ? kilobytes * 1024 : 0;
+    stop->left = point.socket_inode != 0;
+    if (stop->left) {
+        resume->room -= added * 1024;
+        counted = kilobytes;
+    }
     release(&point);
     return false;
 }

@@ -1,6 +1,7 @@
 // Feeds cudafe++ or cicc its input, stopping where a checkpoint is wanted. They read it in order,
 // so their state at any offset follows from the bytes before it.
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -157,6 +158,9 @@ FILE *front_end_open(const char *path, const char *mode) {
         parser = position;
         open_input();
     }
-    return fopencookie(position, "r",
-                       (cookie_io_functions_t){read_stream, NULL, seek_stream, close_stream});
+    FILE *stream = fopencookie(
+        position, "r", (cookie_io_functions_t){read_stream, NULL, seek_stream, close_stream});
+    if (stream) // or every getc() on it would take a lock
+        __fsetlocking(stream, FSETLOCKING_BYCALLER);
+    return stream;
 }

@@ -43,6 +43,8 @@ const char *real_location(const char *path, char buffer[PATH_MAX]);
 // Opens a file without leaving a record.
 int open_quietly(const char *path, int flags);
 int open_in_step(const char *name, int flags);
+// Opens an open file for reading, with a position of its own.
+int reopen(int fd);
 // Appends the first `length` bytes of one file to another.
 bool copy_start(int from, int to, off_t length);
 
@@ -50,7 +52,7 @@ bool copy_start(int from, int to, off_t length);
 
 // Leaves a stopped copy of this process if `stop` is still free. Returns false at once; each later
 // compile that resumes the copy gets a process in which it returns true. `keep` stays open there.
-bool checkpoint(const Stop *stop, int keep);
+bool checkpoint(Stop *stop, int keep);
 // Tells the compile that resumed this process how it ended.
 void report_exit(int status);
 // Ends a resumed process without a report, so that the step is run again from its start.

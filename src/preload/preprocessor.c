@@ -8,6 +8,8 @@
 
 #include "preload/preload.h"
 
+enum { WORTHWHILE_OUTPUT = 32 << 10 };
+
 static int source_fd = -1;
 static char *source; // the preprocessor's buffer
 static size_t source_size;
@@ -58,10 +60,9 @@ HOOK(ssize_t, read, int fd, void *buffer, size_t size) {
 
 // Takes up the new step's source after `offset`, and its output after `printed` bytes.
 static void take_over(uint64_t offset, off_t printed) {
-    char buffer[PATH_MAX], old_path[32];
+    char buffer[PATH_MAX];
     int text = open_in_step(STEP_SOURCE, O_RDONLY);
-    snprintf(old_path, sizeof old_path, "/proc/self/fd/%d", fileno(output));
-    int old = open_quietly(old_path, O_RDONLY);
+    int old = reopen(fileno(output));
     int fresh = open_quietly(real_location(wanted()->output, buffer), O_WRONLY | O_CREAT);
     ssize_t rest = (ssize_t)(source_size - offset);
     if (pread(text, source + offset, rest, (off_t)offset) != rest ||
@@ -74,6 +75,7 @@ static void take_over(uint64_t offset, off_t printed) {
 
 static void at_line(unsigned line) {
     static unsigned reached;
+    static off_t printed_at_stop;
     if (line <= reached)
         return;
     reached = line;
@@ -82,7 +84,10 @@ static void at_line(unsigned line) {
         if (stop.line != line || stop.offset >= source_size || fflush(output) != 0)
             continue;
         off_t printed = lseek(fileno(output), 0, SEEK_CUR);
-        if (checkpoint(&stop, fileno(output)))
+        if (line > 1 && printed - printed_at_stop < WORTHWHILE_OUTPUT)
+            return;
+        printed_at_stop = printed;
+        if (checkpoint(&wanted()->stops[i], fileno(output)))
             take_over(stop.offset, printed);
         return;
     }

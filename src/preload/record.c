@@ -42,6 +42,12 @@ int open_in_step(const char *name, int flags) {
     return open_quietly(in_step(name, buffer), flags);
 }
 
+int reopen(int fd) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    return open_quietly(path, O_RDONLY);
+}
+
 bool copy_start(int from, int to, off_t length) {
     for (off_t offset = 0; offset < length;)
         if (sendfile(to, from, &offset, length - offset) <= 0)

@@ -75,37 +75,51 @@ static int deepest_seen(const Warm *warm) {
 
 // The first boundary serves every source, the deepest seen before those like this one, and the
 // last this source's next edit.
-static bool is_wanted(const Warm *warm, int index, int seen) {
-    if (index == seen || !boundary(warm, index)->top)
-        return index == seen;
-    int before = 0, after = 0;
-    for (int i = 0; i < (int)warm->boundaries->len; i++) {
-        before += i < index && boundary(warm, i)->top;
-        after += i > index && boundary(warm, i)->top;
+static bool is_wanted(const Warm *warm, int index, guint64 reached) {
+    const Boundary *at = boundary(warm, index);
+    if (at->offset - reached < MAX(WORTHWHILE_BYTES, reached / 32))
+        return false;
+    bool first = warm->trust == TRUST_SHARED, last = true;
+    for (int i = 0; at->top && i < (int)warm->boundaries->len; i++) {
+        first &= i >= index || !boundary(warm, i)->top;
+        last &= i <= index || !boundary(warm, i)->top;
     }
-    // A preprocessor cannot be stopped after an #include that a guard makes it skip.
-    return (!before && warm->trust == TRUST_SHARED) ||
-           after < (warm->method == &front_end_method ? 1 : 2);
+    return index == warm->seen_at || (at->top && (first || last));
 }
 
 void boundaries_choose_stops(Warm *warm) {
     Resume *resume = &warm->job->channel->resume;
-    bool front_end = warm->method == &front_end_method;
-    int seen = deepest_seen(warm);
+    bool front_end = resume->kind == RESUME_FRONT_END;
+    warm->seen_at = deepest_seen(warm);
     guint64 reached = warm->resumed_at < 0 ? 0 : boundary(warm, warm->resumed_at)->offset;
     guint64 memory = 0;
     for (int i = warm->resumed_at + 1; i < (int)warm->boundaries->len; i++) {
         const Boundary *at = boundary(warm, i);
-        if (resume->stop_count == STOP_LIMIT || !is_wanted(warm, i, seen) ||
-            (front_end && at->offset - reached < MAX(WORTHWHILE_BYTES, reached / 32)))
+        // Which #include lines a preprocessor will skip is not known yet, so it is offered all.
+        if (resume->stop_count == STOP_LIMIT || (front_end && !is_wanted(warm, i, reached)))
             continue;
         Stop *stop = &resume->stops[resume->stop_count++];
         *stop = (Stop){at->offset, at->line};
         g_strlcpy(stop->name, checkpoint_name(&at->key).text, sizeof stop->name);
         strings_add(warm->involved, stop->name);
         reached = at->offset;
-        memory += BASE_MEMORY + (front_end ? MEMORY_PER_BYTE * at->offset : 0);
+        memory = front_end ? memory + BASE_MEMORY + MEMORY_PER_BYTE * at->offset : BASE_MEMORY;
     }
     g_strlcpy(resume->sockets, checkpoints_folder(), sizeof resume->sockets);
     resume->room = memory ? checkpoints_make_room(memory) : 0;
+}
+
+// The one before the last serves while the last header is being edited.
+void boundaries_thin_out(const Warm *warm) {
+    const Resume *resume = &warm->job->channel->resume;
+    int later = 0;
+    bool kept_seen = false;
+    for (int i = (int)resume->stop_count - 1; i >= 0; i--) {
+        int index = warm->resumed_at + 1 + i;
+        if (!resume->stops[i].left)
+            continue;
+        if (later++ >= 2 && index > 0 && (kept_seen || index > warm->seen_at))
+            checkpoint_end(resume->stops[i].name);
+        kept_seen |= index <= warm->seen_at;
+    }
 }

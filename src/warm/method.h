@@ -40,6 +40,7 @@ struct Warm {
     GArray *boundaries; // in order
     Strings *involved;  // the checkpoints that this run uses or may leave
     int resumed_at;     // index into `boundaries`, or -1
+    int seen_at;        // the deepest that an earlier run passed
     char *gain;
 };
 
@@ -56,6 +57,8 @@ Hasher checkpoint_hasher(const Warm *warm);
 int boundaries_connect(Warm *warm);
 // Asks the job to leave the checkpoints that are likely to be used.
 void boundaries_choose_stops(Warm *warm);
+// Ends those that a preprocessor left and that are unlikely to be used.
+void boundaries_thin_out(const Warm *warm);
 
 // proof.c: whether this tool, with these flags, gives another source's result after a checkpoint.
 bool sharing_is_proved(const Warm *warm);

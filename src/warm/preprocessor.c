@@ -150,6 +150,7 @@ static bool restore_name(Scan *scan, FILE *out, const char *name) {
 // Messages would name the stand-in, and may be about the trailer.
 static bool complete(Warm *warm, const Observation *observation) {
     const Resume *resume = &warm->job->channel->resume;
+    boundaries_thin_out(warm);
     if (warm->job->status != 0 || !resume->proved || !observation->facts ||
         g_bytes_get_size(observation->out) || g_bytes_get_size(observation->err))
         return false;
