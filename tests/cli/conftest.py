@@ -6,6 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
+pytest.register_assert_rewrite("oracle")
+from oracle import Oracle  # noqa: E402
 from trees import Machine
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -71,3 +74,16 @@ def prefix():
 def machine(gpumake):
     """A made-up machine with nothing installed on it; see trees.py."""
     return Machine(gpumake)
+
+
+@pytest.fixture
+def nvcc(gpumake, program):
+    """The nvcc on PATH as an oracle."""
+    return Oracle(gpumake, program("nvcc"))
+
+
+@pytest.fixture(params=["cuda13", "cuda12"])
+def each_nvcc(request, gpumake, program, prefix):
+    """The same, and then CUDA 12's."""
+    old = request.param == "cuda12"
+    return Oracle(gpumake, prefix("cuda12") / "bin/nvcc" if old else program("nvcc"))
