@@ -1,10 +1,8 @@
 #include "base/glob.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <unistd.h>
-
-#include "base/files.h"
 
 static bool is_any_depth(const char *part) {
     return part && strcmp(part, "**") == 0;
@@ -34,6 +32,13 @@ bool glob_match(const char *pattern, const char *path) {
     return !*part;
 }
 
+bool glob_match_any(const Strings *patterns, const char *path) {
+    for (guint i = 0; i < patterns->len; i++)
+        if (glob_match(strings_at(patterns, i), path))
+            return true;
+    return false;
+}
+
 typedef struct {
     const char *root;
     Strings *files;
@@ -50,46 +55,65 @@ static bool is_a(const Walk *walk, const char *path, GFileTest test) {
     return g_file_test(full, test);
 }
 
+typedef struct {
+    const char *path;
+    int type; // from the folder's listing, which mostly spares a stat; or DT_UNKNOWN
+} Entry;
+
+static bool entry_is(const Walk *walk, Entry entry, int type, GFileTest test) {
+    bool is_known = entry.type != DT_UNKNOWN && (entry.type != DT_LNK || type == DT_LNK);
+    return is_known ? entry.type == type : is_a(walk, entry.path, test);
+}
+
 static void expand(Walk *walk, const char *prefix, char **part);
 
-static void expand_entry(Walk *walk, const char *prefix, const char *name, char **part, bool wild) {
-    g_autofree char *path = g_strconcat(prefix, name, NULL);
+// `part` is what is left of the pattern after the entry.
+static void expand_entry(Walk *walk, Entry entry, char **part, bool is_wild) {
     if (!*part) {
-        if (is_a(walk, path, G_FILE_TEST_IS_REGULAR))
-            strings_add(walk->files, path);
-    } else if (is_a(walk, path, G_FILE_TEST_IS_DIR)) {
-        g_autofree char *folder = g_strconcat(path, "/", NULL);
+        if (entry_is(walk, entry, DT_REG, G_FILE_TEST_IS_REGULAR))
+            strings_add(walk->files, entry.path);
+    } else if (entry_is(walk, entry, DT_DIR, G_FILE_TEST_IS_DIR)) {
+        g_autofree char *folder = g_strconcat(entry.path, "/", NULL);
         g_autofree char *tag = g_strconcat(folder, "CACHEDIR.TAG", NULL);
-        if (!wild || !is_a(walk, tag, G_FILE_TEST_EXISTS))
+        if (!is_wild || !is_a(walk, tag, G_FILE_TEST_EXISTS))
             expand(walk, folder, part);
     }
+}
+
+static void expand_wild(Walk *walk, const char *prefix, const char *folder, char **part) {
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        if (fnmatch(*part, item->d_name, FNM_PERIOD) != 0 ||
+            g_strv_contains(VECTOR(".", ".."), item->d_name))
+            continue;
+        g_autofree char *path = g_strconcat(prefix, item->d_name, NULL);
+        Entry entry = {path, item->d_type};
+        if (!is_any_depth(*part) || !part[1])
+            expand_entry(walk, entry, part + 1, true);
+        if (is_any_depth(*part) && !entry_is(walk, entry, DT_LNK, G_FILE_TEST_IS_SYMLINK))
+            expand_entry(walk, entry, part, true);
+    }
+    if (listing)
+        closedir(listing);
+    if (is_any_depth(*part) && part[1])
+        expand(walk, prefix, part + 1);
 }
 
 static void expand(Walk *walk, const char *prefix, char **part) {
     if (!g_hash_table_add(walk->visited, g_strdup_printf("%p %s", (void *)part, prefix)))
         return;
-    g_autofree char *folder = locate(walk, prefix);
-    if (!strpbrk(*part, "*?[\\")) {
-        g_autofree char *path = g_strconcat(prefix, *part, NULL);
-        if (!part[1] || !is_a(walk, path, G_FILE_TEST_IS_DIR))
-            strings_add(walk->folders, folder);
-        expand_entry(walk, prefix, *part, part + 1, false);
-        return;
-    }
-    strings_add(walk->folders, folder);
-    g_autoptr(GPtrArray) names = folder_names(folder);
-    if (is_any_depth(*part) && part[1])
-        expand(walk, prefix, part + 1);
-    for (guint i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        if (fnmatch(*part, name, FNM_PERIOD) != 0)
-            continue;
-        if (!is_any_depth(*part) || !part[1])
-            expand_entry(walk, prefix, name, part + 1, true);
-        g_autofree char *path = g_strconcat(prefix, name, NULL);
-        if (is_any_depth(*part) && !is_a(walk, path, G_FILE_TEST_IS_SYMLINK))
-            expand_entry(walk, prefix, name, part, true);
-    }
+    g_autofree char *folder = locate(walk, prefix), *path = g_strconcat(prefix, *part, NULL);
+    bool is_wild = strpbrk(*part, "*?[\\");
+    if (is_wild || !part[1] || !is_a(walk, path, G_FILE_TEST_IS_DIR))
+        strings_add(walk->folders, folder);
+    if (is_wild)
+        expand_wild(walk, prefix, folder, part);
+    else
+        expand_entry(walk, (Entry){path, DT_UNKNOWN}, part + 1, false);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 void glob_expand(const char *root, const char *pattern, Strings *files, Strings *folders) {
@@ -98,4 +122,5 @@ void glob_expand(const char *root, const char *pattern, Strings *files, Strings 
     Walk walk = {root, files, folders, visited};
     if (*parts)
         expand(&walk, "", parts);
+    g_ptr_array_sort(files, compare_paths);
 }

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 
 bool glob_match(const char *pattern, const char *path);
+bool glob_match_any(const Strings *patterns, const char *path);
 
 // Adds the files under `root` that match, sorted and spelt as the pattern is. Wildcards pass over
 // names that start with a dot and folders that hold CACHEDIR.TAG, and ** follows no link.
