@@ -1,0 +1,5 @@
+project: saxpy
+targets:
+  saxpy:
+    type: executable
+    sources: [saxpy.cu]

@@ -1,0 +1,6 @@
+# A plain C project that uses the installed library. Or: cc main.c $(pkg-config --cflags --libs wave)
+cmake_minimum_required(VERSION 3.13)
+project(consumer C)
+find_package(wave 1.2 REQUIRED)
+add_executable(consumer main.c)
+target_link_libraries(consumer PRIVATE wave::wave)
