@@ -17,7 +17,7 @@ from pathlib import Path
 
 import workloads
 from contestants import CORES, Compile, Contestant, contestants, kilobytes, memory_watch
-from objects import is_repeatable, same_bytes
+from objects import same_bytes, without_chance
 
 PEERS = ["ccache", "sccache"]
 ONE_ARCH = ["-arch=sm_90"]
@@ -57,8 +57,7 @@ class Race:
         self.disk = stats["size_bytes"]
         self.memory.append(stats["warm_memory_bytes"])
         for index, job in enumerate(jobs if timed else []):
-            expected = plain.object(index)
-            assert same_bytes(expected, ours.object(index)) or not is_repeatable(expected), job
+            check(plain, ours.object(index), job, index)
         if cold:
             ours.forget()
 
@@ -81,6 +80,14 @@ class Race:
         cells += [duration(ours), f"{min(medians.values()) / ours:.2f}x"]
         cells += [f"{max(self.memory) / 1e9:.1f} GB", f"{self.disk / 1e6:.0f} MB"]
         return f"| {title} | {' | '.join(cells)} |"
+
+
+def check(plain: Contestant, ours: Path, job: Compile, index: int) -> None:
+    if not same_bytes(plain.object(index), ours):
+        with without_chance(ours.read_bytes()) as env:
+            command = plain.command(job, index)
+            subprocess.run(command, cwd=job.folder, env=plain.env | env, capture_output=True)
+    assert same_bytes(plain.object(index), ours), job
 
 
 def duration(seconds: float) -> str:

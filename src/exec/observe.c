@@ -40,10 +40,13 @@ static void note(Observer *observer, FactKind kind, const char *name) {
     facts_observe(observer->facts, observer->context, kind, name);
 }
 
-static bool is_port(const GArray *ports, const char *path) {
-    for (guint i = 0; i < ports->len; i++) {
-        const Port *port = port_at(ports, i);
-        if (port->artifact->in_place && path_is_same_file(port->path, path))
+// Inputs that are in the user's folders are in the step's key already.
+static bool is_about_port(const Step *step, const Record *record) {
+    for (guint i = 0; i < step->inputs->len; i++) {
+        const Port *port = port_at(step->inputs, i);
+        g_autofree char *path =
+            port->artifact->in_place ? g_strndup(record->text, strcspn(record->text, "\n")) : NULL;
+        if (path && path_is_same_file(port->path, path))
             return true;
     }
     return false;
@@ -87,8 +90,6 @@ static void note_library(Observer *observer, const char *path) {
 
 static void note_read(Observer *observer, const Record *record) {
     const char *path = record->text;
-    if (observer->step->literal && is_port(observer->step->inputs, path))
-        return;
     observer->read_source |= g_strcmp0(path, observer->step->source) == 0;
     Digest digest;
     Stamp stamp;
@@ -170,8 +171,7 @@ static void note_record(Observer *observer, const Record *record) {
         note_missing(observer, text);
         break;
     case RECORD_EXISTS:
-        if (!observer->step->literal || !is_port(observer->step->inputs, text))
-            note_settled(observer, FACT_TYPE, text);
+        note_settled(observer, FACT_TYPE, text);
         break;
     case RECORD_LIST:
         note_settled(observer, FACT_LIST, text);
@@ -236,7 +236,7 @@ static void read_records(Observer *observer) {
             !g_hash_table_add(observer->done,
                               g_strdup_printf("%c%s", 'a' + record->kind, record->text));
         if (repeated || g_hash_table_contains(observer->written, record->text) ||
-            g_str_has_prefix(record->text, "/sys/"))
+            g_str_has_prefix(record->text, "/sys/") || is_about_port(observer->step, record))
             continue;
         observer->result->saw_stand_in |= strstr(record->text, STAND_IN) != NULL;
         note_record(observer, record);
@@ -258,10 +258,12 @@ static void check_outputs(Observer *observer) {
     GHashTableIter others;
     g_hash_table_iter_init(&others, observer->written);
     for (const char *name; g_hash_table_iter_next(&others, (void **)&name, NULL);) {
+        bool temporary = g_str_has_prefix(name, STEP_FILE);
+        if (temporary && observer->job->status != 0)
+            continue; // a tool that fails does not tidy up
         g_autofree char *path =
-            g_str_has_prefix(name, STEP_FILE)
-                ? g_build_filename(observer->job->folder, name + strlen(STEP_FILE), NULL)
-                : g_strdup(name);
+            temporary ? g_build_filename(observer->job->folder, name + strlen(STEP_FILE), NULL)
+                      : g_strdup(name);
         if (!observer->result->stray && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
             observer->result->stray = g_path_get_basename(path);
             doubt(observer, observer->result->stray, " is written besides the known outputs");

@@ -13,6 +13,7 @@ typedef struct {
     bool needs_numbers;
     GHashTable *files; // a file's name, to the rank of each of its lines
     GArray *ranks;     // of the current file
+    bool system;
     guint32 rank_count;
     guint64 line;
     int skipping; // depth inside `#if 0`
@@ -34,9 +35,13 @@ static void follow_marker(Essence *essence, const LineMarker *marker) {
     if (!marker->file.data)
         return;
     g_autofree char *name = g_strndup(marker->file.data, marker->file.size);
+    GArray *ranks = g_hash_table_lookup(essence->files, name);
+    if (ranks && ranks == essence->ranks && marker->system == essence->system)
+        return; // a long gap has a marker where a short one has blank lines
     hasher_string(&essence->text, name);
     hasher_value(&essence->text, marker->system);
-    essence->ranks = g_hash_table_lookup(essence->files, name);
+    essence->system = marker->system;
+    essence->ranks = ranks;
     if (!essence->ranks) {
         essence->ranks = g_array_new(FALSE, TRUE, sizeof(guint32));
         g_hash_table_insert(essence->files, g_steal_pointer(&name), essence->ranks);
@@ -57,7 +62,7 @@ static void add_line(Essence *essence, Span line) {
     } else if (span_is(line, "#if 0\n")) {
         essence->skipping = 1;
     } else if (!span_is_blank(line)) {
-        guint64 rank = rank_of_line(essence);
+        guint64 rank = *line.data == '#' ? 0 : rank_of_line(essence);
         hasher_value(&essence->text, rank);
         hasher_bytes(&essence->text, line.data, line.size);
         hasher_value(&essence->numbers, essence->line);

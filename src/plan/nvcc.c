@@ -6,6 +6,7 @@
 #include "plan/words.h"
 
 static const char LISTED[] = "#$ ";
+static const char THREADS_IN_TEXT[] = "(?<!\\S)(?:-t|--threads)[=\\s]*\\d+(?!\\S)";
 static const char DEPENDENCY_FILTER[] = "-- Filter Dependencies -- > ";
 
 // nvcc's temporary names hold its process id, where VIRTUAL_NAME has its first zeros.
@@ -113,13 +114,34 @@ static bool accept(const NvccRequest *request, GError **error) {
            fail(error, "the option %s is left to nvcc", request->given[NVCC_REFUSED]);
 }
 
+// With threads, nvcc lists its steps in an order of chance, so it is asked without them.
+static char *ask_for_steps(const char *const *argv, const NvccRequest *request, Ask *ask,
+                           GError **error) {
+    g_autoptr(Strings) question = strings_from(VECTOR(argv[0], "--dryrun"));
+    for (const char *const *word = argv + 1; *word; word++)
+        if (!g_ptr_array_find(request->thread_words, *word, NULL))
+            strings_add(question, *word);
+    g_autoptr(Strings) saved = strings_new();
+    for (const char *const *name = nvcc_flag_variables; *name; name++) {
+        const char *flags = request->given[NVCC_THREADS] ? g_getenv(*name) : NULL;
+        if (!flags)
+            continue;
+        strings_add_all(saved, VECTOR(*name, flags));
+        g_auto(GStrv) parts = g_regex_split_simple(THREADS_IN_TEXT, flags, G_REGEX_RAW, 0);
+        g_autofree char *rest = g_strjoinv("", parts);
+        g_setenv(*name, rest, TRUE);
+    }
+    char *listing = ask(strings_vector(question), !request->native, error);
+    for (guint i = 0; i < saved->len; i += 2)
+        g_setenv(strings_at(saved, i), strings_at(saved, i + 1), TRUE);
+    return listing;
+}
+
 Plan *nvcc_plan(const char *const *argv, Ask *ask, GError **error) {
     g_auto(NvccRequest) request = {0};
     if (!nvcc_request_parse(&request, argv + 1, error) || !accept(&request, error))
         return NULL;
-    g_autoptr(Strings) question = strings_from(VECTOR(argv[0], "--dryrun"));
-    strings_add_all(question, argv + 1);
-    g_autofree char *listing = ask(strings_vector(question), !request.native, error);
+    g_autofree char *listing = ask_for_steps(argv, &request, ask, error);
     if (!listing)
         return NULL;
 

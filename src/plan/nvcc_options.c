@@ -7,6 +7,8 @@
 
 enum { OPTIONS_FILE_LIMIT = 16 << 20, OPTIONS_FILE_COUNT_LIMIT = 256 };
 
+const char *const nvcc_flag_variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", NULL};
+
 static const char *const source_endings[] = {".cu", ".c", ".cc", ".cxx", ".cpp", NULL};
 
 typedef struct {
@@ -75,7 +77,7 @@ static const NvccOption *find_option(const char *word, const char **value) {
             letter = option;
     }
     *value = name + 1;
-    return letter;
+    return letter && letter->role == NVCC_THREADS && !g_ascii_isdigit(**value) ? NULL : letter;
 }
 
 static bool is_source(const char *word) {
@@ -115,6 +117,10 @@ static bool parse_words(Parser *parser, const char *const *words, bool from_text
         }
         if (option->takes_value && !value && !(value = *++words))
             return fail(parser->error, "%s lacks its value", word);
+        if (option->role == NVCC_THREADS && !from_text) {
+            g_ptr_array_add(request->thread_words, (char *)word);
+            g_ptr_array_add(request->thread_words, (char *)*words);
+        }
         if (!take(parser, option, value ? value : "", from_text))
             return false;
     }
@@ -122,11 +128,11 @@ static bool parse_words(Parser *parser, const char *const *words, bool from_text
 }
 
 bool nvcc_request_parse(NvccRequest *request, const char *const *args, GError **error) {
-    *request = (NvccRequest){.unknown = strings_new()};
+    *request = (NvccRequest){.unknown = strings_new(), .thread_words = g_ptr_array_new()};
     Parser parser = {request, 0, error};
-    bool ok = parse_text(&parser, g_getenv("NVCC_PREPEND_FLAGS")) &&
+    bool ok = parse_text(&parser, g_getenv(nvcc_flag_variables[0])) &&
               parse_words(&parser, args, false) &&
-              parse_text(&parser, g_getenv("NVCC_APPEND_FLAGS"));
+              parse_text(&parser, g_getenv(nvcc_flag_variables[1]));
     request->has_source |= request->given[NVCC_LANGUAGE] != NULL;
     return ok;
 }
@@ -135,4 +141,5 @@ void nvcc_request_clear(NvccRequest *request) {
     for (int i = 0; i < NVCC_ROLES; i++)
         g_clear_pointer(&request->given[i], g_free);
     g_clear_pointer(&request->unknown, g_ptr_array_unref);
+    g_clear_pointer(&request->thread_words, g_ptr_array_unref);
 }

@@ -28,6 +28,9 @@ typedef struct {
     NvccRole role;
 } NvccOption;
 
+// The variables whose flags come before and after the arguments, and then NULL.
+extern const char *const nvcc_flag_variables[];
+
 // Ends with an empty row.
 extern const NvccOption nvcc_options[];
 
@@ -35,6 +38,7 @@ typedef struct {
     // For each role, the last value given, or the last option if it takes none; else NULL.
     char *given[NVCC_ROLES];
     Strings *unknown; // options that are in no row
+    GPtrArray *thread_words; // the arguments themselves that ask for threads
     bool has_source;
     bool native; // it asks what hardware is present
 } NvccRequest;

@@ -66,8 +66,8 @@ const Tool *nvcc_tool_of(const Builder *builder, Strings *words) {
 static FileUse use_of(const Step *step, guint index, const char **path) {
     const char *word = *path = strings_at(step->argv, index);
     const char *before = strings_at(step->argv, index - 1);
-    if (strcmp(before, MODULE_ID) == 0)
-        return strings_find(step->argv, MAKES_MODULE_ID) >= 0 ? FILE_OUTPUT : FILE_INPUT;
+    if (strcmp(before, MODULE_ID) == 0 && strings_find(step->argv, MAKES_MODULE_ID) >= 0)
+        return step_option(step, "--gen_c_file_name") ? FILE_OUTPUT : FILE_MENTION; // made with that
     for (size_t i = 0; i < G_N_ELEMENTS(file_flags); i++) {
         const char *flag = file_flags[i].flag;
         bool joined = g_str_has_suffix(flag, "=");
@@ -208,7 +208,7 @@ bool nvcc_add_step(Builder *builder, const Tool *tool, Strings *words, GError **
     for (guint i = 1; i < step->argv->len; i++)
         if (!attach_file(builder, step, i, error))
             return false;
-    if (!step->outputs->len)
+    if (!step->outputs->len && tool != &nvcc_ptxas) // which only checks a PTX-only target
         return fail(error, "%s has no known output", tool->name);
     if (!find_source(builder, step, host_input(words), error))
         return false;

@@ -3,9 +3,10 @@
 import json
 import subprocess
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 
-from objects import normal
+from objects import normal, without_chance
 
 ARCH = "-arch=sm_80"
 KERNEL = """\
@@ -58,8 +59,9 @@ class Oracle:
             path.unlink()
         return Outcome(result.returncode, normal(result.stdout), normal(result.stderr), made)
 
-    def plain(self, *args, **options):
-        return self.outcome([self.compiler, *args], **options)
+    def plain(self, *args, env=None, **options):
+        with without_chance() if {"-g", "-G"} & set(args) else nullcontext({}) as fixed:
+            return self.outcome([self.compiler, *args], {**(env or {}), **fixed}, **options)
 
     def ours(self, *args, **options):
         return self.outcome([self.gpumake.path, self.compiler, *args], **options)

@@ -16,8 +16,6 @@ template <class T> __global__ void bump(T *x) { *x += ++counter; }
 const char *where() { return __FILE__; }
 void run(float *x) { hidden<<<1, 1>>>(x); bump<<<1, 1>>>(x); }
 """
-# CUDA 13 puts a temporary name in a cubin made with -G, where only an uncompressed one shows it.
-DEBUG = ["-G", "-Xfatbin=-compress=false"]
 CMAKE = (
     "-forward-unknown-to-host-compiler -Dlib_EXPORTS -O3 -DNDEBUG -std=c++17 -fPIC -Wall "
     "--generate-code=arch=compute_80,code=[compute_80,sm_80] -MD -MT out/k.o -MF out/k.o.d -x cu "
@@ -36,7 +34,7 @@ ON_BOTH_TOOLKITS = {
     "two architectures": ["-c", *TWO, "-MD", "-O2"],
     "separate": ["-dc", ARCH],
     "lto": ["-dc", "-dlto", ARCH],
-    "device debug": ["-c", ARCH, "-g", *DEBUG],
+    "device debug": ["-c", ARCH, "-g", "-G"],
     "line info": ["-c", ARCH, "-lineinfo"],
     "keep": ["-c", *TWO, "--keep"],
     "clang": ["-c", ARCH, "-ccbin", "clang++", "-O2", "-MD"],
@@ -51,10 +49,10 @@ COMMANDS = {
     "ptx only": ["-c", "-gencode", "arch=compute_90,code=compute_90"],
     "keep folder": ["-dc", ARCH, "-g", "-G", "--keep", "--keep-dir", "out"],
     "output folder": ["-c", ARCH, "-odir", "out", "-MD", "-MT", "a b"],
-    "threads": ["-c", *TWO, "-t0", "-Xptxas=-v"],
+    "threads": ["-c", *TWO, "-t0"],
     "split": ["-c", ARCH, "--split-compile", "2", "-Ofc", "max"],
     "odd words": ["-c", ARCH, "-Xcompiler", ',"-W","-Wall"', '-DS=\\"a\\"', "-Ia b"],
-    "host lto": ["-c", ARCH, "-Xcompiler=-flto,-frandom-seed=1,-flto-compression-level=0,-fno-lto"],
+    "host lto": ["-c", ARCH, "-g", "-Xcompiler=-flto,-frandom-seed=1"],
     "sanitizer": ["-c", ARCH, "-Xcompiler=-fsanitize=undefined"],
     "clang debug": ["-dc", ARCH, "-ccbin", "clang++", "-g"],
     "cmake": CMAKE.split(),
@@ -89,7 +87,7 @@ def test_options_files_and_variables(nvcc):
     nvcc.write("k.cu", KERNEL + "int value = VALUE;\n")
     nvcc.write("inner", '-MD -MT "the target"\r\n')
     nvcc.write("outer", f"-DVALUE=1 {ARCH}\n--options-file inner\n")
-    nvcc.check_twice("-c", "k.cu", "--options-file", "outer", env={"NVCC_APPEND_FLAGS": "-MP"})
+    nvcc.check_twice("-c", "k.cu", "--options-file", "outer", env={"NVCC_APPEND_FLAGS": "-MP -t 2"})
     nvcc.write("outer", f"-DVALUE=2 {ARCH}\n")
     nvcc.check("-c", "k.cu", "--options-file", "outer")
 

@@ -1,0 +1,201 @@
+"""Warm front ends and precompiled headers give nvcc's result, and cost only time when lost."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from oracle import ARCH, KERNEL, wait_for
+
+slow = pytest.mark.slow
+FRONT_ENDS = ("cudafe++", "cicc compute_80")
+PREPROCESSORS = ("preprocess host", "preprocess compute_80")
+COMMON = """\
+#pragma once
+#include <cassert>
+#include <vector>
+namespace { template <class T> struct Box { T value; }; }
+static __device__ int calls;
+template <class T> __device__ T twice(T x) { calls++; return x + x; }
+inline int count() { static int n = __COUNTER__; return n++; }
+"""
+BODY = """\
+namespace { __global__ void NAME(Box<int> *b) { assert(b); b->value = twice(__COUNTER__); } }
+const char *NAME_where[] = {__FILE__, __BASE_FILE__, __FILE_NAME__};
+int NAME_run() { std::vector<int> v(count()); NAME<<<1, 1>>>(0); return __LINE__; }
+"""
+SOURCES = [
+    ("a.cu", "", None),
+    ("a_source_with_a_rather_long_name.v2.cu", "/* A comment\n" + " *\n" * 20 + " */\n", None),
+    ("sub dir/b-b.cu", "// One line.\n", None),
+    ("../c.cu", "\n", "sub dir"),
+]
+FLAGS = {
+    "plain": ["-c", "-O2", "-MD"],
+    "debug": ["-c", "-g", "-G"],
+    "separate": ["-dc", "-dlto", "-lineinfo", "--extended-lambda", "-std=c++20"],
+    "clang": ["-c", "-ccbin", "clang++"],
+}
+
+
+def background(oracle):
+    """The process ids of this cache's checkpoints."""
+    mark = f"GPUMAKE_CACHE_DIR={oracle.gpumake.cache}\0".encode()
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            if mark in (folder / "environ").read_bytes():
+                found.append(int(folder.name))
+        except OSError:
+            pass
+    return found
+
+
+def edit(oracle, number, *flags, **options):
+    oracle.write("k.cu", "#include <vector>\n" + KERNEL.replace("+= 1", f"+= {number}"))
+    oracle.check("-c", "k.cu", ARCH, *flags, **options)
+    return oracle.steps()
+
+
+@slow
+@pytest.mark.parametrize("flags", FLAGS)
+def test_other_sources_resume(each_nvcc, flags):
+    each_nvcc.write("include/common.h", COMMON)
+    for number, (name, comment, cwd) in enumerate(SOURCES):
+        text = f'{comment}#include "common.h"\n' + BODY.replace("NAME_", f"f{number}_", 1)
+        text = text.replace("NAME_run", f"f{number}_run").replace("NAME(", "k(")
+        each_nvcc.write(os.path.normpath(Path(cwd or "", name)), text.replace("NAME<", "k<"))
+        include = f"-I{each_nvcc.folder}/include"
+        each_nvcc.check(*FLAGS[flags], ARCH, include, name, cwd=cwd)
+        steps = each_nvcc.steps()
+        assert {steps[label] for label in FRONT_ENDS} == {"resumed" if number else "ran"}
+
+
+@slow
+def test_diagnostics_before_and_after_a_checkpoint(each_nvcc):
+    each_nvcc.write(
+        "noisy.h",
+        "#include <vector>\ninline void early() { int unused; }\n"
+        "template <class T> __device__ void late(T t) { t.absent(); }\n#include <list>\n",
+    )
+    for name, tail, status in [
+        ("a.cu", "", 0),
+        ("longer.cu", "static int idle;\n", 0),
+        ("c.cu", "__global__ void broken() { late(1); }\n", 1),
+    ]:
+        each_nvcc.write(name, f'#include "noisy.h"\n{KERNEL}{tail}')
+        assert b"unused" in each_nvcc.check("-c", name, ARCH, status=status).err
+    assert each_nvcc.steps()["cudafe++"] == "resumed"
+
+
+@slow
+def test_headers_that_use_the_module_id_or_the_source_s_name(nvcc):
+    nvcc.write(
+        "eager.h",
+        "#include <typeinfo>\nint defined_here = 1;\nnamespace { struct Own {}; }\n"
+        "inline const char *own() { return typeid(Own).name(); }\n"
+        "static const char *base = __BASE_FILE__;\n"
+        "template <class F> __global__ void apply(F f) { f(); }\n"
+        "inline void go() { apply<<<1, 1>>>([] __device__() {}); }\n#include <vector>\n",
+    )
+    for name in ("a.cu", "bb.cu"):
+        nvcc.write(name, '#include "eager.h"\nconst char *f() { go(); return *base ? own() : 0; }\n')
+        nvcc.check("-dc", name, ARCH, "--extended-lambda")
+
+
+@slow
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#ifndef AGAIN\n#define AGAIN\n#include <vector>\n#include __FILE__\n#else\nint inner;\n#endif\n",
+        '#include <vector>\n#line 2 "other.cu"\n#include <list>\nint line = __LINE__;\n',
+        "#include <vector> /* over\n#include <map>\ntwo lines */\nint line = __LINE__;\n",
+        "using Size = unsigned long;\n#include <vector>\nSize size = __LINE__;\n",
+        "#include <vector>\nint line = __LINE__; \\\n",
+    ],
+    ids=["itself", "line", "comment", "code first", "backslash"],
+)
+def test_unusual_starts(nvcc, text):
+    for number in (1, 2):
+        nvcc.write("k.cu", text.replace("int ", f"int v{number}, ").replace("Size s", f"Size s{number}"))
+        nvcc.check("-c", "k.cu", ARCH, "-MD")
+
+
+@slow
+def test_a_changed_header_ends_its_checkpoint(nvcc):
+    for value, body in [(1, 1), (1, 2), (2, 3), (2, 4)]:
+        if body % 2:
+            nvcc.write("v.h", f"#include <list>\n#define VALUE {value}\n")
+        nvcc.write("k.cu", f'#include <vector>\n#include "v.h"\nint v = VALUE + {body};\n')
+        nvcc.check("-c", "k.cu", ARCH)
+        why = {step["label"]: step["why"] for step in nvcc.report()["steps"]}
+        assert ("at line 3" in why["preprocess host"]) == (body % 2 == 0)
+
+
+@slow
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_the_host_compile_gets_a_precompiled_header(each_nvcc, level):
+    def host_edit(number, tail=""):
+        text = f'#include <iostream>\n#include <map>\n{KERNEL}{tail}'
+        text += f"void show() {{ std::map<int, int> m; std::cout << m[{number}]; }}\n"
+        each_nvcc.write("k.cu", text)
+        each_nvcc.check("-c", "k.cu", ARCH, level, "-Xcompiler=-Wall")
+        return each_nvcc.steps()["host compile"]
+
+    def header():
+        return list(each_nvcc.gpumake.cache.glob("*/store/*/*-f"))
+
+    def has_ended():
+        lines = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in background(each_nvcc)]
+        return not any(b"--precompile" in line for line in lines)
+
+    assert [host_edit(1), host_edit(2)] == ["ran", "ran"]
+    [path] = wait_for(header, 600)
+    wait_for(has_ended)
+    assert host_edit(3) == "resumed"
+    with open(path, "r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"damage")
+    assert host_edit(4) == "ran"
+    assert host_edit(5, "int compare(int a, unsigned b) { return a < b; }\n") == "ran"
+
+
+def test_edits_resume_until_stopped(nvcc):
+    edit(nvcc, 1)
+    steps = edit(nvcc, 2)
+    assert {steps[label] for label in FRONT_ENDS + PREPROCESSORS} == {"resumed"}
+    assert "resumed after" in nvcc.gpumake("explain", "k.o").stdout
+    assert nvcc.stats()["warm_memory_bytes"] > 100 << 20
+    for pid in background(nvcc):
+        held = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+        assert not [name for name in held if name.startswith("pipe:")]
+    nvcc.gpumake("cache", "stop")
+    assert background(nvcc) == []
+    assert nvcc.stats()["warm_memory_bytes"] == 0
+    assert edit(nvcc, 3)["cudafe++"] == "ran"
+
+
+@slow
+def test_killed_checkpoints_cost_only_time(nvcc):
+    edit(nvcc, 1)
+    for pid in background(nvcc):
+        os.kill(pid, signal.SIGKILL)
+    assert edit(nvcc, 2)["cudafe++"] == "ran"
+    assert edit(nvcc, 3)["cudafe++"] == "resumed"
+
+
+@slow
+def test_checkpoints_end_with_their_cache(nvcc):
+    edit(nvcc, 1)
+    subprocess.run(["rm", "-rf", nvcc.gpumake.cache], check=True)
+    wait_for(lambda: not background(nvcc))
+
+
+@slow
+@pytest.mark.parametrize("megabytes", [0, 50, 300])
+def test_the_memory_budget(nvcc, megabytes):
+    for number in (1, 2):
+        edit(nvcc, number, f"-DUNIQUE={number}", env={"GPUMAKE_WARM_MEMORY": f"{megabytes}M"})
+        assert nvcc.stats()["warm_memory_bytes"] <= megabytes << 20
+    assert bool(background(nvcc)) == bool(megabytes)
