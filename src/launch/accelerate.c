@@ -63,7 +63,7 @@ static bool compile_steps(Launch *launch, const Compile *compile, int *status, G
         return false;
     *status = run->tasks[reached - 1].status;
     if (*status && compile->plan->fails_plainly)
-        return fail(error, "an error, which the compiler reports differently with --threads");
+        return fail(error, "an error, which is left to the compiler to report");
     if (!results_deliver(run, reached, compile->link_folder, error))
         return false;
     *compile->messages = results_messages(run, reached);

@@ -18,8 +18,7 @@ static bool within(Span object, guint64 offset, guint64 size) {
     return offset <= object.size && size <= object.size - offset;
 }
 
-// A copy of the table of sections, or NULL if this is no object for this machine.
-static GArray *read_sections(Span object, Elf64_Ehdr *header) {
+GArray *elf_read_sections(Span object, Elf64_Ehdr *header) {
     Elf64_Shdr first;
     if (!span_starts_with(object, ELFMAG) || object.size < sizeof *header)
         return NULL;
@@ -108,7 +107,7 @@ static void write_pieces(FILE *out, Span object, GArray *table, GArray *pieces, 
 
 bool elf_replace_section(Span object, const SectionChange *change, FILE *out, GError **error) {
     Elf64_Ehdr header;
-    g_autoptr(GArray) table = read_sections(object, &header);
+    g_autoptr(GArray) table = elf_read_sections(object, &header);
     Elf64_Shdr *section = table ? find_section(object, &header, table, change->name) : NULL;
     if (!section || section->sh_type != SHT_PROGBITS || section->sh_size != change->old_size ||
         !change->old_size || section->sh_offset < sizeof header ||

@@ -3,6 +3,9 @@
 
 #include "base/scan.h"
 
+// A copy of the table of sections, or NULL if this is no 64-bit relocatable object.
+GArray *elf_read_sections(Span object, Elf64_Ehdr *header);
+
 typedef struct {
     const char *name;
     size_t old_size; // what it must hold now

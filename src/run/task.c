@@ -184,6 +184,8 @@ static bool is_believable(const Task *task, GError **error) {
         return fail(error, "%s cannot be watched", name);
     if (task->seen.stray && !task->step->literal)
         return fail(error, "%s writes files besides its known outputs", name);
+    if (task->step->tool->silent && g_bytes_get_size(task->seen.err))
+        return fail(error, "%s has messages, which only the compiler can place", name);
     if (task->status && task->step->auxiliary)
         return fail(error, "%s failed", task->step->label);
     return true;
