@@ -29,6 +29,15 @@
 // A name that stands in for a source's own while a checkpoint may still be shared starts with this.
 #define STAND_IN "GpumakeStandIn"
 
+// Given this option, clang's driver lists its commands instead of running them. Each starts with
+// LISTED_COMMAND, and each word ends with LISTED_WORD_END. Temporary files are below VIRTUAL_PATH.
+#define LIST_OPTION "--gpumake-list-steps"
+#define LISTED_COMMAND "\036"
+#define LISTED_WORD_END "\037"
+
+// clang looks for this file, with an offset after the name, when it is there in a padded source.
+#define CLANG_STOP VIRTUAL_PATH ".stop"
+
 enum {
     CHANNEL_SIZE = 64 << 20,
     STAND_IN_LENGTH = 1000,
@@ -82,7 +91,7 @@ typedef struct {
     char text[];
 } Record;
 
-typedef enum { RESUME_NONE, RESUME_FRONT_END, RESUME_PREPROCESSOR } ResumeKind;
+typedef enum { RESUME_NONE, RESUME_FRONT_END, RESUME_PREPROCESSOR, RESUME_CLANG } ResumeKind;
 
 // A place in the input at which to leave a checkpoint.
 typedef struct {
@@ -95,7 +104,7 @@ typedef struct {
 typedef struct {
     ResumeKind kind;
     char input[PATH_MAX];  // as the tool names it
-    char output[PATH_MAX]; // preprocessor only
+    char output[PATH_MAX]; // not for a front end
     char proof[64];        // preprocessor: a path that only the end of this source looks for
     // Front end: stand-ins are looked for in memory at one offset, and become `names` at another.
     uint64_t search_at, rename_at;

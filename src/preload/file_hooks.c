@@ -33,6 +33,7 @@ static int open_observed(int at, const char *path, int flags, mode_t mode) {
     int fd = (int)syscall(SYS_openat, at, real, flags, mode);
     record_open(at, real, flags, fd);
     preprocessor_opened(path, fd);
+    clang_opened(path, fd);
     return fd;
 }
 

@@ -65,3 +65,9 @@ bool front_end_hides_cwd(void);
 const char *preprocessor_path(const char *path, char buffer[PATH_MAX]);
 void preprocessor_opened(const char *path, int fd);
 void preprocessor_output(const char *path, FILE *stream);
+
+// clang.c, clang_driver.c: the same.
+
+bool clang_reads_padded(const char *path);
+void clang_opened(const char *path, int fd);
+void clang_driver_start(const char *name, char **argv);

@@ -65,7 +65,8 @@ const char *real_location(const char *path, char buffer[PATH_MAX]) {
         return path;
     if (strncmp(last_part(path), VIRTUAL_NAME, strlen(VIRTUAL_NAME)) == 0)
         return in_step(last_part(path), buffer);
-    return preprocessor_path(path, buffer);
+    return clang_reads_padded(path) ? in_step(STEP_SOURCE, buffer)
+                                    : preprocessor_path(path, buffer);
 }
 
 static Channel *map_channel(const char *path) {
@@ -200,7 +201,7 @@ static void at_exit(int status, void *unused) {
     report_exit(status);
 }
 
-__attribute__((constructor)) static void start(void) {
+__attribute__((constructor)) static void start(int argc, char **argv) {
     if (!channel())
         return;
     // Ending a step's first process then ends all of them, as does the death of gpumake.
@@ -216,6 +217,8 @@ __attribute__((constructor)) static void start(void) {
     script = interpreted || is_interpreter(program);
     if (script)
         record(RECORD_SCRIPT, "");
+    if (argc > 1 && !script && !elsewhere)
+        clang_driver_start(last_part(program), argv);
     record_libraries();
     on_exit(at_exit, NULL); // registered first, so it runs last
 }

@@ -25,7 +25,7 @@ typedef struct {
     Trust weakest; // the last that it can still work with
 } Method;
 
-extern const Method front_end_method, preprocessor_method, pch_method;
+extern const Method front_end_method, preprocessor_method, pch_method, clang_method;
 
 struct Warm {
     const Method *method;
@@ -59,6 +59,13 @@ int boundaries_connect(Warm *warm);
 void boundaries_choose_stops(Warm *warm);
 // Ends those that a preprocessor left and that are unlikely to be used.
 void boundaries_thin_out(const Warm *warm);
+
+// preprocessor.c
+
+// Whether a preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
+bool has_plain_lines(Span text);
+// The text after the '#' of a directive, or NULL.
+const char *directive_of(const char *line);
 
 // proof.c: whether this tool, with these flags, gives another source's result after a checkpoint.
 bool sharing_is_proved(const Warm *warm);

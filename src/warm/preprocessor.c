@@ -48,8 +48,7 @@ static bool is_suitable(const Warm *warm, const char *name) {
            !g_str_has_suffix(command, "clang++") && strlen(warm->step->source) < PATH_MAX / 2;
 }
 
-// Whether the preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
-static bool has_plain_lines(Span text) {
+bool has_plain_lines(Span text) {
     for (const char *at = text.data; (at = memchr(at, '\r', text.data + text.size - at));)
         if (*++at != '\n')
             return false;
@@ -59,8 +58,7 @@ static bool has_plain_lines(Span text) {
            (!text.size || text.data[text.size - 1] != '\\');
 }
 
-// The text after the '#' of a directive, or NULL.
-static const char *directive_of(const char *line) {
+const char *directive_of(const char *line) {
     line += strspn(line, " \t");
     return *line == '#' ? line + 1 + strspn(line + 1, " \t") : NULL;
 }

@@ -10,6 +10,8 @@ static const Method *method_for(const Step *step) {
         return &pch_method;
     if (step->tool->resume == RESUME_FRONT_END)
         return &front_end_method;
+    if (step->tool->resume == RESUME_CLANG)
+        return &clang_method;
     return step->tool->resume == RESUME_PREPROCESSOR ? &preprocessor_method : NULL;
 }
 

@@ -1,0 +1,71 @@
+// Stops clang after the #include lines of its source, at a line that was put there for it. It holds
+// the whole source in one buffer but has looked no further, so a fork can be given another rest.
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/preload.h"
+
+static int source_fd = -1, output_fd = -1;
+static char *source; // clang's buffer
+static size_t source_size;
+
+static Resume *wanted(void) {
+    return &channel()->resume;
+}
+
+static bool is_active(void) {
+    return channel() && wanted()->kind == RESUME_CLANG;
+}
+
+bool clang_reads_padded(const char *path) {
+    return is_active() && strcmp(path, wanted()->input) == 0;
+}
+
+// A file of whole pages is read, where another would be mapped.
+HOOK(ssize_t, pread, int fd, void *buffer, size_t size, off_t offset) {
+    ssize_t count = syscall(SYS_pread64, fd, buffer, size, offset);
+    if (fd == source_fd && count > 0 && offset == 0 && !source) {
+        source = buffer;
+        source_size = count;
+    }
+    return count;
+}
+ALSO(pread, pread64);
+
+static void take_over(size_t offset) {
+    char buffer[PATH_MAX];
+    int text = open_in_step(STEP_SOURCE, O_RDONLY);
+    int output = open_quietly(real_location(wanted()->output, buffer), O_WRONLY | O_CREAT);
+    ssize_t rest = (ssize_t)(source_size - offset);
+    if (pread(text, source + offset, rest, (off_t)offset) != rest || dup2(output, output_fd) < 0)
+        give_up();
+    close(text);
+    close(output);
+}
+
+// `offset` is where the added line starts.
+static void at_stop(size_t offset) {
+    if (!source || !offset || offset >= source_size)
+        return;
+    // clang numbers the lines only when it first needs to. By then the added one is no line.
+    source[offset - 1] = ' ';
+    uint32_t i = 0;
+    while (i < wanted()->stop_count && wanted()->stops[i].offset != offset)
+        i++;
+    if (i < wanted()->stop_count && output_fd >= 0 && checkpoint(&wanted()->stops[i], output_fd))
+        take_over(offset);
+}
+
+void clang_opened(const char *path, int fd) {
+    if (fd < 0 || !is_active())
+        return;
+    if (clang_reads_padded(path))
+        source_fd = fd;
+    else if (strcmp(path, wanted()->output) == 0)
+        output_fd = fd;
+    else if (strncmp(path, CLANG_STOP, strlen(CLANG_STOP)) == 0)
+        at_stop(strtoul(path + strlen(CLANG_STOP), NULL, 10));
+}
