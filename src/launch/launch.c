@@ -10,6 +10,7 @@
 #include "cache/stats.h"
 #include "exec/foreground.h"
 #include "launch/accelerate.h"
+#include "plan/hip.h"
 #include "plan/nvcc.h"
 #include "run/question.h"
 #include "run/report.h"
@@ -18,8 +19,9 @@ static const struct {
     const char *pattern; // of the program's name
     Planner *planner;
 } compilers[] = {
-    {"nvcc", nvcc_plan},
-    {"nvcc[-_.]*", nvcc_plan},
+    {"nvcc", nvcc_plan},           {"nvcc[-_.]*", nvcc_plan},       {"hipcc", hipcc_plan},
+    {"hipcc[-_.]*", hipcc_plan},   {"*clang", clang_plan},          {"*clang++", clang_plan},
+    {"*clang-[0-9]*", clang_plan}, {"*clang++-[0-9]*", clang_plan},
 };
 
 static Planner *planner_for(const char *program) {
