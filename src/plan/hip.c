@@ -112,6 +112,12 @@ static bool add_commands(Plan *plan, const GPtrArray *commands, const char *cons
 static Plan *plan_of(const char *const *argv, Ask *ask, bool repeatable, GError **error) {
     if (has_any(argv, not_compiles))
         return not_a_compile(error);
+    for (const char *const *word = argv; *word; word++) {
+        if (**word == '@' && !g_file_test(*word + 1, G_FILE_TEST_IS_REGULAR)) {
+            fail(error, "a response file is not a regular file"); // a pipe can be read only once
+            return NULL;
+        }
+    }
     g_autoptr(Strings) question = strings_from(VECTOR(argv[0], LIST_OPTION));
     strings_add_all(question, argv + 1);
     g_autofree char *listing =
