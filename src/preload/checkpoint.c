@@ -251,10 +251,10 @@ static void serve(const Checkpoint *point) {
 
 bool checkpoint(Stop *stop, int keep) {
     Resume *resume = &channel()->resume;
-    long kilobytes = proc_number("/proc/self/status", "VmRSS:");
+    long kilobytes = proc_number("/proc/self/status", "RssAnon:");
     // It shares most of the pages that an earlier checkpoint of this process has.
     static long counted;
-    long added = kilobytes - counted * 3 / 4;
+    long added = kilobytes - (counted < kilobytes ? counted : kilobytes) * 3 / 4;
     Checkpoint point = {.folder = -1, .listener = -1, .records_used = channel()->used};
     if (added * 1024 > resume->room || channel()->unrepeatable ||
         point.records_used > CHANNEL_ROOM || !can_be_copied(&point, keep))
