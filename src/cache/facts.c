@@ -18,15 +18,33 @@ struct Facts {
 };
 
 // Variables that tell of the shell or the build tool, and cannot matter to a compiler.
-static const char *const incidental_variables[] = {
-    "_",         "OLDPWD",    "PWD",         "SHLVL", "TMPDIR",       "GPUMAKE_*",
-    "MAKE*",     "MFLAGS",    "SSH_*",       "TMUX*", "STY",          "WINDOW*",
-    "XDG_SESS*", "DBUS_*",    "VSCODE_*",    "LINES", "*_SESSION_ID", "GNOME_TERMINAL_*",
-    "KITTY_*",   "KONSOLE_*", "HYPERFINE_*", NULL};
+static const char *const incidental_variables[] = {"_",
+                                                   "OLDPWD",
+                                                   "PWD",
+                                                   "SHLVL",
+                                                   "TMPDIR",
+                                                   "GPUMAKE_*",
+                                                   "MAKE*",
+                                                   "MFLAGS",
+                                                   "SSH_*",
+                                                   "TMUX*",
+                                                   "STY",
+                                                   "WINDOW*",
+                                                   "XDG_SESS*",
+                                                   "DBUS_*",
+                                                   "VSCODE_*",
+                                                   "LINES",
+                                                   "*_SESSION_ID",
+                                                   "GNOME_TERMINAL_*",
+                                                   "KITTY_*",
+                                                   "KONSOLE_*",
+                                                   "HYPERFINE_*",
+                                                   "DISTCC_*",
+                                                   NULL};
 
-static Digest text_value(const char *text) {
+static Digest texts_value(const FactContext *context, const char *const *texts) {
     Hasher hasher = hasher_new("text");
-    hasher_string(&hasher, text);
+    places_hash(context->places, &hasher, texts);
     return hasher_digest(&hasher);
 }
 
@@ -51,9 +69,9 @@ static Digest list_value(G_GNUC_UNUSED const FactContext *context, const char *p
     return digest_strings("names", strings_vector(names));
 }
 
-static Digest link_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+static Digest link_value(const FactContext *context, const char *path) {
     g_autofree char *target = g_file_read_link(path, NULL);
-    return text_value(target);
+    return texts_value(context, VECTOR(target));
 }
 
 static Digest same_value(G_GNUC_UNUSED const FactContext *context, const char *paths) {
@@ -65,7 +83,7 @@ static Digest same_value(G_GNUC_UNUSED const FactContext *context, const char *p
 }
 
 static Digest variable_value(const FactContext *context, const char *name) {
-    return text_value(g_environ_getenv(context->env, name));
+    return texts_value(context, VECTOR(g_environ_getenv(context->env, name)));
 }
 
 static int compare_strings(const void *a, const void *b) {
@@ -83,18 +101,18 @@ static Digest environment_value(const FactContext *context, G_GNUC_UNUSED const 
             strings_add(kept, *entry);
     }
     g_ptr_array_sort(kept, compare_strings);
-    return digest_strings("environment", strings_vector(kept));
+    return texts_value(context, strings_vector(kept));
 }
 
 static Digest program_value(const FactContext *context, const char *name) {
     g_autofree char *path = program_on_path(name, g_environ_getenv(context->env, "PATH"), NULL);
-    return text_value(path);
+    return texts_value(context, VECTOR(path));
 }
 
-static Digest cwd_value(G_GNUC_UNUSED const FactContext *context, G_GNUC_UNUSED const char *name) {
+static Digest cwd_value(const FactContext *context, G_GNUC_UNUSED const char *name) {
     g_autofree char *spelled = g_get_current_dir();
     g_autofree char *real = path_real(".");
-    return digest_strings("cwd", VECTOR(spelled, real));
+    return texts_value(context, VECTOR(spelled, real));
 }
 
 static Digest cpu_value(G_GNUC_UNUSED const FactContext *context, G_GNUC_UNUSED const char *name) {
@@ -124,29 +142,43 @@ static Digest exact_value(const FactContext *context, G_GNUC_UNUSED const char *
     return context->exact;
 }
 
+static Digest place_value(const FactContext *context, const char *name) {
+    guint place = *name - '0';
+    if (!context->places || place >= PLACE_COUNT)
+        return (Digest){0};
+    char *const *paths = context->places->paths + 2 * place;
+    return digest_strings("place", VECTOR(paths[0], paths[1]));
+}
+
 static const struct {
     Digest (*value)(const FactContext *context, const char *name);
     const char *changed; // follows the name
     bool always_zero;    // so its value is not stored
+    bool moves;          // its value depends on the context's places
 } kinds[FACT_KINDS] = {
     [FACT_FILE] = {file_value, " changed"},
     [FACT_MISSING] = {missing_value, " appeared", true},
     [FACT_TYPE] = {type_value, " was removed or replaced"},
     [FACT_LIST] = {list_value, " holds other files"},
-    [FACT_LINK] = {link_value, " links elsewhere"},
+    [FACT_LINK] = {link_value, " links elsewhere", .moves = true},
     [FACT_SAME] = {same_value, " links elsewhere", true},
-    [FACT_VARIABLE] = {variable_value, " changed in the environment"},
-    [FACT_ENVIRONMENT] = {environment_value, "the environment of a wrapper script changed"},
-    [FACT_PROGRAM] = {program_value, " is another program on PATH"},
-    [FACT_CWD] = {cwd_value, "the working folder changed"},
+    [FACT_VARIABLE] = {variable_value, " changed in the environment", .moves = true},
+    [FACT_ENVIRONMENT] = {environment_value, "the environment of a wrapper script changed",
+                          .moves = true},
+    [FACT_PROGRAM] = {program_value, " is another program on PATH", .moves = true},
+    [FACT_CWD] = {cwd_value, "the working folder changed", .moves = true},
     [FACT_CPU] = {cpu_value, "the processor changed"},
     [FACT_TERMINAL] = {terminal_value, "messages now go to another kind of stream"},
-    [FACT_SEED] = {seed_value, "the module id must differ for each output"},
+    [FACT_SEED] = {seed_value, "the module id must differ for each output", .moves = true},
     [FACT_EXACT] = {exact_value, "its messages name lines that moved"},
+    [FACT_PLACE] = {place_value, "it names the folders that it was compiled in"},
 };
 
 Digest fact_value(const FactContext *context, FactKind kind, const char *name) {
-    return kinds[kind].value(context, name);
+    if (!context->places)
+        return kinds[kind].value(context, name);
+    g_autofree char *filled = places_fill(context->places, name);
+    return filled ? kinds[kind].value(context, filled) : (Digest){{0xff}};
 }
 
 Facts *facts_new(void) {
@@ -196,21 +228,13 @@ GBytes *facts_store(const Facts *facts) {
     return facts->conflict ? NULL : g_bytes_new(facts->stored->data, facts->stored->len);
 }
 
-typedef struct {
-    const char *at, *end;
-    FactKind kind;
-    const char *name;
-    Digest value;
-} Cursor;
-
-static Cursor cursor_new(GBytes *stored) {
+FactCursor facts_cursor(GBytes *stored) {
     size_t size;
     const char *data = g_bytes_get_data(stored, &size);
-    return size ? (Cursor){data, data + size} : (Cursor){0};
+    return size ? (FactCursor){data, data + size} : (FactCursor){0};
 }
 
-// False at the end, or before it if the rest is malformed.
-static bool cursor_next(Cursor *cursor) {
+bool facts_next(FactCursor *cursor) {
     if (cursor->at == cursor->end || *cursor->at <= 0 || *cursor->at >= FACT_KINDS)
         return false;
     cursor->kind = (unsigned char)*cursor->at;
@@ -227,21 +251,58 @@ static bool cursor_next(Cursor *cursor) {
 
 void facts_merge(Facts *facts, GBytes *stored) {
     // What one step's key leaves out of its inputs, the whole compile has in its sources.
-    for (Cursor fact = cursor_new(stored); cursor_next(&fact);)
+    for (FactCursor fact = facts_cursor(stored); facts_next(&fact);)
         if (fact.kind != FACT_EXACT)
             facts_add(facts, fact.kind, fact.name, &fact.value);
 }
 
+static char *describe_change(const FactCursor *fact, const FactContext *context) {
+    g_autofree char *filled = places_fill(context->places, fact->name);
+    const char *name = fact->kind == FACT_PLACE ? "" : filled ? filled : "a file";
+    return g_strdup_printf("%.*s%s", (int)strcspn(name, "\n"), name, kinds[fact->kind].changed);
+}
+
 bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
-    Cursor fact = cursor_new(stored);
-    while (cursor_next(&fact)) {
+    FactCursor fact = facts_cursor(stored);
+    while (facts_next(&fact)) {
         Digest now = fact_value(context, fact.kind, fact.name);
         if (digest_equal(&now, &fact.value))
             continue;
         if (why)
-            *why = g_strdup_printf("%.*s%s", (int)strcspn(fact.name, "\n"), fact.name,
-                                   kinds[fact.kind].changed);
+            *why = describe_change(&fact, context);
         return false;
     }
     return fact.at == fact.end;
+}
+
+GBytes *facts_renew(GBytes *stored, const FactContext *context) {
+    g_autoptr(Facts) facts = facts_new();
+    FactCursor fact = facts_cursor(stored);
+    while (facts_next(&fact)) {
+        Digest now = fact_value(context, fact.kind, fact.name);
+        if (kinds[fact.kind].always_zero && !digest_equal(&now, &fact.value))
+            return NULL;
+        facts_add(facts, fact.kind, fact.name, &now);
+    }
+    return fact.at == fact.end ? facts_store(facts) : NULL;
+}
+
+GBytes *facts_move(GBytes *stored, const FactContext *from, const FactContext *to) {
+    g_autoptr(Facts) facts = facts_new();
+    FactCursor fact = facts_cursor(stored);
+    while (facts_next(&fact)) {
+        g_autofree char *filled = places_fill(from->places, fact.name);
+        g_autofree char *name = places_hide(to->places, filled);
+        if (!name)
+            return NULL;
+        if (kinds[fact.kind].moves) {
+            Digest now = fact_value(from, fact.kind, fact.name);
+            if (!digest_equal(&now, &fact.value))
+                return NULL;
+            fact.value = fact_value(to, fact.kind, name);
+        }
+        if (fact.kind != FACT_PLACE)
+            facts_add(facts, fact.kind, name, &fact.value);
+    }
+    return fact.at == fact.end ? facts_store(facts) : NULL;
 }

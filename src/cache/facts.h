@@ -2,7 +2,7 @@
 // while all its facts still hold.
 #pragma once
 
-#include "base/digest.h"
+#include "cache/places.h"
 
 typedef enum {
     FACT_FILE = 1,    // a file's contents
@@ -19,14 +19,16 @@ typedef enum {
     FACT_TERMINAL, // whether messages go to one
     FACT_SEED,     // FactContext.seed
     FACT_EXACT,    // FactContext.exact
+    FACT_PLACE,    // where a place, named by its digit, is; only with FactContext.places
     FACT_KINDS
 } FactKind;
 
 // What facts are checked against, besides the file system.
 typedef struct {
     char **env;
-    Digest seed;  // what stands in for chance: it differs between outputs
-    Digest exact; // a step's inputs, with what its key leaves out of them
+    Digest seed;          // what stands in for chance: it differs between outputs
+    Digest exact;         // a step's inputs, with what its key leaves out of them
+    const Places *places; // if set, the names and values of facts have these hidden
 } FactContext;
 
 typedef struct Facts Facts;
@@ -46,6 +48,22 @@ GBytes *facts_store(const Facts *facts);
 
 // Whether all hold. If not, `why` (which may be NULL) receives the first that does not, in words.
 bool facts_hold(GBytes *stored, const FactContext *context, char **why);
+
+// The same facts with the values that they have now; NULL if there can be no such values.
+GBytes *facts_renew(GBytes *stored, const FactContext *context);
+// The same facts as they are written in a context with other places; NULL if they cannot be.
+GBytes *facts_move(GBytes *stored, const FactContext *from, const FactContext *to);
+
+typedef struct {
+    const char *at, *end;
+    FactKind kind;
+    const char *name;
+    Digest value;
+} FactCursor;
+
+FactCursor facts_cursor(GBytes *stored);
+// False at the end, or before it if the rest is malformed.
+bool facts_next(FactCursor *cursor);
 
 // The value that a fact has now.
 Digest fact_value(const FactContext *context, FactKind kind, const char *name);
