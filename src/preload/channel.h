@@ -120,10 +120,11 @@ typedef struct {
 typedef struct {
     char folder[PATH_MAX];
     char cwd[PATH_MAX];
-    int64_t began;     // nanoseconds; files changed since then cannot be trusted
-    int32_t pid;       // what getpid() gives, unless 0
-    bool terminal;     // whether standard error should look like one
-    bool unrepeatable; // it has seen something that a later compile would not
+    char claimed_cwd[PATH_MAX]; // what getcwd() gives, unless empty
+    int64_t began;              // nanoseconds; files changed since then cannot be trusted
+    int32_t pid;                // what getpid() gives, unless 0
+    bool terminal;              // whether standard error should look like one
+    bool unrepeatable;          // it has seen something that a later compile would not
     Resume resume;
     _Atomic uint64_t used; // bytes of records; past CHANNEL_ROOM, some were lost
     _Alignas(8) char records[];

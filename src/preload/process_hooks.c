@@ -1,5 +1,6 @@
 // libc's calls that tell a process about its surroundings.
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@ ALSO(getenv, secure_getenv);
 HOOK(char *, getcwd, char *buffer, size_t size) {
     NEXT(getcwd);
     record(RECORD_CWD, "");
+    const char *claimed = channel() ? channel()->claimed_cwd : "";
+    if (*claimed && (!buffer || size > strlen(claimed)))
+        return buffer ? memcpy(buffer, claimed, strlen(claimed) + 1) : strdup(claimed);
     if (!front_end_hides_cwd() || !buffer || size <= STAND_IN_LENGTH)
         return next(buffer, size);
     stand_in_name(STAND_IN_CWD, buffer);
