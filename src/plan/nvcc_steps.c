@@ -124,6 +124,8 @@ static bool attach_file(Builder *builder, Step *step, guint index, GError **erro
     if (use == FILE_INPUT && !(artifact = plan_find_artifact(builder->plan, path)))
         return !strstr(word, VIRTUAL_NAME) ||
                fail(error, "%s uses a file in an unknown way", step->tool->name);
+    if (use == FILE_INPUT && artifact->producer == step)
+        return fail(error, "%s reads its own output", step->tool->name);
     if (use != FILE_INPUT && use != FILE_MENTION &&
         !(artifact = nvcc_add_listed(builder, path, step->literal, error)))
         return false;
