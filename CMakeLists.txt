@@ -17,12 +17,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 nettle libzstd jansson yaml-0.1)
+# Only its headers: the library is loaded when a shared cache is asked.
+pkg_check_modules(CURL REQUIRED libcurl)
 
 # Everything but main(), so that unit tests link what the program runs.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli/main\\.c|preload/[^/]*)$")
 add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC src)
+target_include_directories(core PUBLIC src ${CURL_INCLUDE_DIRS})
 target_compile_definitions(core PUBLIC GPUMAKE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(core PUBLIC PkgConfig::LIBS ${CMAKE_DL_LIBS})
 if(GPUMAKE_SANITIZE)
@@ -47,6 +49,8 @@ target_link_libraries(gpumake PRIVATE core)
 install(TARGETS gpumake)
 file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-cc SYMBOLIC)
 install(FILES ${PROJECT_BINARY_DIR}/gpumake-cc TYPE BIN)
+file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-worker SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/gpumake-worker TYPE BIN)
 
 if(GPUMAKE_TESTS)
   enable_testing()

@@ -17,9 +17,8 @@ static int oldest_first(const void *a, const void *b) {
     return (first->used > second->used) - (first->used < second->used);
 }
 
-guint64 prune_store(guint64 limit) {
-    g_autofree char *store = cache_path("store");
-    FTS *walk = store ? fts_open((char *[]){store, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
+guint64 prune_folder(const char *folder, guint64 limit) {
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!walk)
         return 0;
     g_autoptr(GStringChunk) paths = g_string_chunk_new(1 << 16);
@@ -43,4 +42,9 @@ guint64 prune_store(guint64 limit) {
             total -= file->bytes;
     }
     return total;
+}
+
+guint64 prune_store(guint64 limit) {
+    g_autofree char *store = cache_path("store");
+    return store ? prune_folder(store, limit) : 0;
 }

@@ -17,9 +17,13 @@ const StatName stat_names[STAT_COUNT] = {
     [STAT_FALLBACKS] = {"fallbacks", "Left to the plain compiler"},
     [STAT_NOT_COMPILES] = {"not_compiles", "Links and queries"},
     [STAT_REMOTE_HITS] = {"remote_hits", "Hits in the shared cache"},
+    [STAT_REMOTE_WRITES] = {"remote_writes", "Writes to the shared cache"},
+    [STAT_REMOTE_ERRORS] = {"remote_errors", "Errors of the shared cache"},
     [STAT_STEPS_RUN] = {"steps_run", "Steps run"},
     [STAT_STEPS_RESUMED] = {"steps_resumed", "  of them resumed"},
+    [STAT_STEPS_DISTRIBUTED] = {"steps_distributed", "  of them on workers"},
     [STAT_STEPS_REUSED] = {"steps_reused", "Steps reused"},
+    [STAT_STEPS_FETCHED] = {"steps_fetched", "  of them from the shared cache"},
     [STAT_BYTES] = {"size_bytes", "Size"},
 };
 

@@ -4,9 +4,11 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "cache/folder.h"
+#include "cache/prune.h"
 #include "cache/stats.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "remote/server.h"
 #include "warm/checkpoints.h"
 
 static const char SUMMARY[] =
@@ -15,7 +17,8 @@ static const char SUMMARY[] =
     "  zero    reset the counts\n"
     "  prune   remove the least recently used entries over the size limit\n"
     "  clear   remove all entries, reset the counts, and stop\n"
-    "  stop    end this cache's background processes";
+    "  stop    end this cache's background processes\n"
+    "  trim FOLDER SIZE   prune a shared cache's folder to a size such as 100G";
 
 static gboolean as_json;
 
@@ -24,16 +27,16 @@ static char *size_text(guint64 bytes) {
 }
 
 static void print_stats(json_t *stats, CheckpointUse warm) {
-    printf("%-28s %s\n", "Folder", cache_root());
+    printf("%-32s %s\n", "Folder", cache_root());
     for (int i = 0; i < STAT_COUNT; i++)
         if (i != STAT_BYTES)
-            printf("%-28s %" JSON_INTEGER_FORMAT "\n", stat_names[i].label,
+            printf("%-32s %" JSON_INTEGER_FORMAT "\n", stat_names[i].label,
                    json_integer_value(json_object_get(stats, stat_names[i].key)));
     g_autofree char *size =
         size_text(json_integer_value(json_object_get(stats, stat_names[STAT_BYTES].key)));
     g_autofree char *limit = size_text(cache_size_limit()), *memory = size_text(warm.bytes);
-    printf("%-28s %s of %s\n", stat_names[STAT_BYTES].label, size, limit);
-    printf("%-28s %s in %u processes\n", "Warm memory", memory, warm.count);
+    printf("%-32s %s of %s\n", stat_names[STAT_BYTES].label, size, limit);
+    printf("%-32s %s in %u processes\n", "Warm memory", memory, warm.count);
     json_t *reasons = json_object_get(stats, "fallback_reasons"), *count;
     if (json_object_size(reasons))
         puts("\nWhy compiles were left to the plain compiler:");
@@ -76,6 +79,21 @@ static void clear(void) {
     stats_zero();
 }
 
+static int trim(const char *folder, const char *size) {
+    guint64 limit;
+    if (!parse_size(size, &limit))
+        return cli_usage_error("cache", "'%s' is not a size such as 500M or 100G", size);
+    g_autofree char *entries = g_build_filename(folder, SHARED_FOLDER, NULL);
+    if (!g_file_test(entries, G_FILE_TEST_IS_DIR)) {
+        complain("%s holds no shared cache", folder);
+        return EXIT_FAILED;
+    }
+    if (prune_folder(entries, limit) <= limit)
+        return EXIT_DONE;
+    complain("cannot remove the entries in %s", entries);
+    return EXIT_FAILED;
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -86,8 +104,10 @@ static const struct {
 int cmd_cache(int argc, char **argv) {
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "With stats: print JSON"}, {NULL}};
-    if (!cli_parse(&argc, &argv, "stats|zero|prune|clear|stop", SUMMARY, options))
+    if (!cli_parse(&argc, &argv, "stats|zero|prune|clear|stop|trim", SUMMARY, options))
         return EXIT_USAGE;
+    if (argc == 4 && strcmp(argv[1], "trim") == 0)
+        return trim(argv[2], argv[3]);
     for (size_t i = 0; argc == 2 && i < G_N_ELEMENTS(actions); i++) {
         if (strcmp(argv[1], actions[i].name) != 0)
             continue;
@@ -98,5 +118,6 @@ int cmd_cache(int argc, char **argv) {
         actions[i].run();
         return EXIT_DONE;
     }
-    return cli_usage_error("cache", "expected one of stats, zero, prune, clear and stop");
+    return cli_usage_error("cache",
+                           "expected one of stats, zero, prune, clear, stop and trim FOLDER SIZE");
 }

@@ -6,6 +6,8 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "launch/launch.h"
+#include "remote/bundle.h"
+#include "remote/worker.h"
 #include "warm/warm.h"
 
 static const struct {
@@ -32,6 +34,8 @@ static void print_help(FILE *to) {
 static int dispatch(int argc, char **argv) {
     if (argc > 0 && g_str_has_suffix(argv[0], "gpumake-cc"))
         return cmd_cc(argc, argv);
+    if (argc > 0 && g_str_has_suffix(argv[0], WORKER_NAME))
+        return worker_main(argc, argv);
     if (argc > 0 && launch_knows(argv[0]))
         return launch((const char *const *)argv);
     if (argc < 2) {

@@ -44,6 +44,7 @@ static void count_steps(const Run *run) {
         if (!task->how || task->step->tool->builtin || task->step->auxiliary)
             continue;
         stats_add(strcmp(task->how, "reused") == 0 ? STAT_STEPS_REUSED : STAT_STEPS_RUN, 1);
+        stats_add(STAT_STEPS_DISTRIBUTED, strcmp(task->how, "worker") == 0);
         stats_add(STAT_STEPS_RESUMED, strcmp(task->how, "resumed") == 0);
     }
 }
@@ -109,14 +110,15 @@ bool accelerate(Launch *launch, const Plan *plan, int *status, GError **error) {
         (plan->commands->len && !(link_folder = make_link_folder(&workspace, error))))
         return false;
     g_auto(EntryHead) messages = {0};
-    Compile compile = {plan, {plan->env, seed_of(plan)}, results_key(plan), link_folder, &messages};
+    Compile compile = {
+        plan, {plan->env, seed_of(plan)}, results_key(plan, NULL), link_folder, &messages};
     *status = 0;
     bool hit = results_reuse(plan, &compile.key, &compile.context, link_folder, &messages, &why);
     if (!hit && !compile_steps(launch, &compile, status, error))
         return false;
     stats_add(hit ? STAT_HITS : STAT_MISSES, 1);
-    const char *reason = hit   ? "nothing that it depends on has changed"
-                         : why ? why
+    const char *reason = why   ? why
+                         : hit ? "nothing that it depends on has changed"
                                : "this source has not been compiled with this command";
     json_object_set_new(launch->report, "outcome", json_string(hit ? "hit" : "miss"));
     json_object_set_new(launch->report, "reason", json_text(reason));

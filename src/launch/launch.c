@@ -95,6 +95,8 @@ static int launch_compiler(Planner *planner, const char *const *argv, Signals *s
         stats_add(STAT_NOT_COMPILES, 1);
         return run_plainly(argv, signals);
     }
+    if (plan)
+        plan->compiler = argv[0];
     int status = 1;
     bool done = plan && accelerate(&launch, plan, &status, &error);
     if (signals_interrupted(signals))

@@ -67,11 +67,12 @@ struct Step {
 
 typedef struct {
     GPtrArray *steps, *artifacts;
-    char **env;         // of the steps
-    GString *warnings;  // the compiler's own, which come before those of its steps
-    Strings *commands;  // shell commands to run after the steps, with virtual paths in them
-    char *output;       // the command's main output
-    bool fails_plainly; // the compiler's messages after an error cannot be told from the steps'
+    char **env;           // of the steps
+    GString *warnings;    // the compiler's own, which come before those of its steps
+    Strings *commands;    // shell commands to run after the steps, with virtual paths in them
+    char *output;         // the command's main output
+    bool fails_plainly;   // the compiler's messages after an error cannot be told from the steps'
+    const char *compiler; // its path; set by the launcher
 } Plan;
 
 // Runs a compiler that only lists its steps, and gives what it printed on standard error, with

@@ -4,7 +4,9 @@
 #include "base/files.h"
 #include "base/staged.h"
 #include "cache/memo.h"
+#include "cache/stats.h"
 #include "cache/store.h"
+#include "run/sharing.h"
 
 static void hash_ports(Hasher *hasher, const GArray *ports) {
     for (guint i = 0; i < ports->len; i++) {
@@ -15,12 +17,12 @@ static void hash_ports(Hasher *hasher, const GArray *ports) {
     }
 }
 
-Digest results_key(const Plan *plan) {
+Digest results_key(const Plan *plan, const Places *places) {
     Hasher hasher = hasher_new("result");
     guint sources = 0;
     for (guint i = 0; i < plan->steps->len; i++) {
         const Step *step = plan->steps->pdata[i];
-        hasher_strings(&hasher, strings_vector(step->argv));
+        places_hash(places, &hasher, strings_vector(step->argv));
         hasher_strings(&hasher, strings_vector(step->renames));
         hash_ports(&hasher, step->inputs);
         hash_ports(&hasher, step->outputs);
@@ -77,7 +79,18 @@ static bool deliver_entry(Entry *entry, void *data) {
 
 bool results_reuse(const Plan *plan, const Digest *key, const FactContext *context,
                    const char *link_folder, EntryHead *messages, char **why) {
-    return store_find(key, context, deliver_entry, &(Delivery){plan, link_folder, messages}, why);
+    Delivery delivery = {plan, link_folder, messages};
+    if (store_find(key, context, deliver_entry, &delivery, why)) {
+        g_clear_pointer(why, g_free);
+        return true;
+    }
+    if (!sharing_fetch_result(plan, key, context, why) ||
+        !store_find(key, context, deliver_entry, &delivery, NULL))
+        return false;
+    stats_add(STAT_REMOTE_HITS, 1);
+    g_free(*why);
+    *why = g_strdup("the shared cache had it");
+    return true;
 }
 
 static void add_messages(GString *all, const Task *task, GBytes *messages) {
@@ -130,7 +143,9 @@ void results_save(const Run *run, const Digest *key, const EntryHead *messages) 
         if (artifact_is_result(run->plan->artifacts->pdata[i]))
             g_array_append_vals(files, &(EntryFile){run->files[i].path, run->files[i].digest}, 1);
     g_autoptr(GBytes) stored = facts_store(facts);
-    if (stored)
-        store_save(key, &(EntryHead){stored, messages->out, messages->err},
-                   (EntryFile *)(void *)files->data, files->len);
+    if (!stored)
+        return;
+    EntryHead head = {stored, messages->out, messages->err};
+    store_save(key, &head, (EntryFile *)(void *)files->data, files->len);
+    sharing_publish_result(run, &head, (EntryFile *)(void *)files->data);
 }

@@ -5,11 +5,13 @@
 #include "run/task.h"
 
 // The plan's whole result is stored under this, whatever its outputs are called.
-Digest results_key(const Plan *plan);
+// `places` is NULL for the local store.
+Digest results_key(const Plan *plan, const Places *places);
 
 // Files for linking go to `link_folder`, which may be NULL if the plan has no commands.
 
-// Delivers a stored result, without its messages. `why` receives what changed if there is none.
+// Delivers a stored result, without its messages. `why` may receive what changed if there is none,
+// or where it came from.
 bool results_reuse(const Plan *plan, const Digest *key, const FactContext *context,
                    const char *link_folder, EntryHead *messages, char **why);
 

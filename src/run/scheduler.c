@@ -150,14 +150,17 @@ static Task *most_urgent(const Run *run, guint limit) {
 static guint count_running(const Run *run) {
     guint count = 0;
     for (guint i = 0; i < task_count(run); i++)
-        count += run->tasks[i].state == TASK_RUNNING;
+        count += run->tasks[i].state == TASK_RUNNING && !run->tasks[i].distributed;
     return count;
 }
 
 static bool start_ready(Run *run, Slots *slots, guint limit, GError **error) {
+    for (Task *task = run->tasks; task < run->tasks + limit; task++)
+        if (task->state == TASK_READY && task->distributed && !task_start(run, task, error))
+            return false;
     guint running = count_running(run);
     // A process keeps one slot from step to step, and competes with the others for any more.
-    slots_keep(slots, MAX(running, 1));
+    slots_keep(slots, MAX(running, most_urgent(run, limit) != NULL));
     for (Task *task; (task = most_urgent(run, limit)); running++) {
         if (running && machine_available_memory() < SPARE_MEMORY)
             break;

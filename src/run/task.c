@@ -5,7 +5,10 @@
 #include "base/error.h"
 #include "base/staged.h"
 #include "cache/memo.h"
+#include "cache/stats.h"
 #include "cache/store.h"
+#include "remote/distcc.h"
+#include "run/sharing.h"
 
 // nvcc reads a status in this range as a shell's report of a failure to run, and adds a message.
 enum { FIRST_SHELL_STATUS = 126, LAST_SHELL_STATUS = 254 };
@@ -116,6 +119,19 @@ static bool reuse(Entry *entry, void *data) {
     return true;
 }
 
+static bool find_stored(Run *run, Task *task) {
+    Reuse target = {run, task};
+    bool local = store_find(&task->key, &task->context, reuse, &target, &task->why);
+    if (!local &&
+        !(sharing_fetch_step(task) && store_find(&task->key, &task->context, reuse, &target, NULL)))
+        return false;
+    stats_add(STAT_STEPS_FETCHED, !local);
+    g_free(task->why);
+    task->why =
+        g_strdup(local ? "its command and inputs were seen before" : "the shared cache had it");
+    return true;
+}
+
 bool task_prepare(Run *run, Task *task, GError **error) {
     const Tool *tool = task->step->tool;
     task->started = g_get_real_time();
@@ -125,14 +141,12 @@ bool task_prepare(Run *run, Task *task, GError **error) {
     if (tool->builtin) {
         if (!run_builtin(run, task, error))
             return false;
-    } else if (!tool->uncached &&
-               store_find(&task->key, &task->context, reuse, &(Reuse){run, task}, &task->why)) {
+    } else if (!tool->uncached && find_stored(run, task)) {
         task->how = "reused";
-        g_free(task->why);
-        task->why = g_strdup("its command and inputs were seen before");
     } else {
         if (!task->why)
             task->why = history_what_changed(run, task);
+        task->distributed = distcc_takes(task->step, &task->context);
         task->state = TASK_READY;
         return true;
     }
@@ -156,13 +170,27 @@ static bool start_job(Run *run, Task *task, GError **error) {
     if (!job_open_channel(task->job, error))
         return false;
     task->job->channel->pid = task->step->tool->uses_pid ? stand_in_pid(task) : 0;
+    if (task->distributed)
+        return distcc_start(task->job, task->step, &task->context, error);
     return warm_start(task->job, task->step, &task->context, run->workspace, task->attempt,
                       &task->warm, error);
+}
+
+static bool keep_here(Run *run, Task *task, const GError *reason, GError **error) {
+    g_autofree char *why = task->why;
+    task->why = g_strdup_printf("%s; it ran here, as %s", why, reason->message);
+    task->distributed = false;
+    task->state = TASK_READY;
+    job_free(task->job);
+    return (task->job = job_new(run->workspace, error)) != NULL;
 }
 
 bool task_start(Run *run, Task *task, GError **error) {
     task->started = g_get_real_time();
     task->state = TASK_RUNNING;
+    g_autoptr(GError) reason = NULL;
+    if (task->distributed)
+        return start_job(run, task, &reason) || keep_here(run, task, reason, error);
     return start_job(run, task, error);
 }
 
@@ -199,7 +227,25 @@ static bool start_again(Run *run, Task *task, GError **error) {
     return task->job && start_job(run, task, error);
 }
 
+static bool finish_distributed(Run *run, Task *task, GError **error) {
+    g_autoptr(GError) reason = NULL;
+    g_autoptr(GBytes) facts = NULL;
+    g_autoptr(Entry) answer = distcc_answer(task->job, task->step, &task->context, &facts, &reason);
+    if (!answer || !(reuse(answer, &(Reuse){run, task}) || fail(&reason, "the answer is damaged")))
+        return keep_here(run, task, reason, error);
+    job_close_channel(task->job);
+    g_bytes_unref(task->seen.facts);
+    task->seen.facts = g_steal_pointer(&facts);
+    task->how = "worker";
+    task->unsaved = true;
+    task->ended = g_get_real_time();
+    task->state = TASK_DONE;
+    return true;
+}
+
 bool task_finish(Run *run, Task *task, GError **error) {
+    if (task->distributed)
+        return finish_distributed(run, task, error);
     if (!task->warm)
         task->seen = observe_job(task->job, task->step, &task->context, NULL);
     else if (!warm_finish(task->warm, &task->seen, &task->attempt))
@@ -223,8 +269,9 @@ void task_save(const Run *run, Task *task) {
         if (is_stored(task, i))
             g_array_append_vals(files, &(EntryFile){file->path, file->digest}, 1);
     }
-    store_save(&task->key, &(EntryHead){task->seen.facts, task->seen.out, task->seen.err},
-               (EntryFile *)(void *)files->data, files->len);
+    EntryHead head = {task->seen.facts, task->seen.out, task->seen.err};
+    store_save(&task->key, &head, (EntryFile *)(void *)files->data, files->len);
+    sharing_publish_step(task, &head, (EntryFile *)(void *)files->data);
     task->unsaved = false;
 }
 

@@ -28,10 +28,11 @@ typedef struct {
     Job *job;
     Warm *warm;
     guint attempt;
+    bool distributed; // it goes to a worker, and so needs no slot
     int status;
     Observation seen; // of a run; of a reused step, its messages and facts alone
     bool unsaved;     // it ran, and its result can be stored
-    const char *how;  // "ran", "resumed", "reused" or "gpumake"; NULL if it never got that far
+    const char *how;  // "ran", "resumed", "worker", "reused" or "gpumake"; NULL until it ends
     char *why;
     gint64 started, ended; // microseconds
 } Task;
@@ -55,7 +56,8 @@ const File *run_file(const Run *run, const Artifact *artifact);
 // TASK_READY.
 bool task_prepare(Run *run, Task *task, GError **error);
 bool task_start(Run *run, Task *task, GError **error);
-// For a task whose job has ended. It may be started again at once, and so be running still.
+// For a task whose job has ended. It may be started again at once, and so be running still,
+// or be ready to run here after a worker failed.
 bool task_finish(Run *run, Task *task, GError **error);
 void task_save(const Run *run, Task *task);
 // Ends its job and forgets its results.

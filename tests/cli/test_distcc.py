@@ -1,0 +1,89 @@
+"""Steps on a real distccd give the compiler's own bytes, and run here if it cannot serve."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import servers
+from oracle import ARCH, KERNEL
+
+pytestmark = pytest.mark.slow
+COMPILE = ["-c", "k.cu", ARCH]
+SOURCE = """\
+#include <cassert>
+namespace { __device__ float scale; }
+static __global__ void wave(float *p) { int unused; assert(p); *p = sinf(*p) * scale; }
+void start(float *p) { wave<<<1, 1>>>(p); }
+"""
+
+
+@pytest.fixture
+def worker(gpumake, program):
+    """worker(folder) has the tools in that folder, and becomes the one that gpumake uses."""
+    program("distcc")
+
+    def make(tools):
+        server = servers.Distccd(gpumake.path, str(tools))
+        gpumake.env |= server.env
+        return server
+
+    return make
+
+
+def on_workers(oracle):
+    return {label.split()[0] for label, how in oracle.steps().items() if how == "worker"}
+
+
+@pytest.mark.parametrize(
+    "flags, local",
+    [
+        ([], set()),
+        (["-dc", "-dlto"], {"ptxas"}),
+        (["-lineinfo"], {"ptxas"}),
+        (["-G", "-Xfatbin=-compress=false"], {"ptxas"}),
+    ],
+)
+def test_steps_run_on_the_worker(nvcc, worker, flags, local):
+    nvcc.write("a b/k.cu", SOURCE)
+    with worker(Path(nvcc.compiler).parent):
+        plain = nvcc.check(*COMPILE, *flags, cwd="a b")
+    assert on_workers(nvcc) == {"cudafe++", "cicc", "ptxas"} - local, nvcc.report()
+    assert nvcc.stats()["steps_distributed"] == 3 - len(local)
+    nvcc.check(*COMPILE, *flags, cwd="a b", plain=plain, expect="hit")
+
+
+def test_an_error_is_reported_as_the_compiler_does(nvcc, worker):
+    with worker(Path(nvcc.compiler).parent):
+        nvcc.write("k.cu", KERNEL + "int broken = missing;\n")
+        nvcc.check(*COMPILE, status=2, expect=None)
+        nvcc.write("k.cu", KERNEL)
+        nvcc.check(*COMPILE)
+    assert "cicc" in on_workers(nvcc)
+
+
+def test_a_worker_with_another_toolkit_is_passed_over(nvcc, worker, tmp_path_factory):
+    tools = tmp_path_factory.mktemp("tools")
+    for name in ("cudafe++", "cicc", "ptxas"):
+        os.symlink("/bin/true", tools / name)
+    nvcc.write("k.cu", KERNEL)
+    with worker(tools):
+        nvcc.check(*COMPILE)
+    assert not on_workers(nvcc)
+    assert any("no worker served" in step.get("why", "") for step in nvcc.report()["steps"])
+
+
+def test_a_variable_that_the_worker_lacks(nvcc, worker):
+    nvcc.write("k.cu", KERNEL)
+    with worker(Path(nvcc.compiler).parent):
+        nvcc.check(*COMPILE, env={"NVVM_IR_VER_CHK": "0"})
+    assert on_workers(nvcc) == {"cudafe++", "ptxas"}
+
+
+@pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_lost_worker(nvcc, worker, fault):
+    nvcc.write("k.cu", KERNEL)
+    with worker(Path(nvcc.compiler).parent) as server:
+        server.signal(fault)
+        nvcc.check(*COMPILE, env={"DISTCC_IO_TIMEOUT": "1"})
+    assert not on_workers(nvcc)
