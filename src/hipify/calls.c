@@ -8,7 +8,8 @@ enum { ARGUMENT_LIMIT = 32, NESTING_LIMIT = 16, LAUNCH_BYTES_LIMIT = 1024 };
 
 typedef struct {
     int count;
-    const char *marks[ARGUMENT_LIMIT + 1]; // the opening parenthesis, each comma, the closing one
+    // The opening parenthesis, each comma and the closing one; with no arguments, only the last.
+    const char *marks[ARGUMENT_LIMIT + 1];
 } Arguments;
 
 static int nesting_of(char c) {
@@ -23,8 +24,11 @@ static bool starts_directive(const Text *text, const char *p) {
 static bool read_arguments(const Text *text, const char *p, Arguments *arguments) {
     if (text_at(text, p) != '(')
         return false;
-    *arguments = (Arguments){0, {p}};
-    bool empty = text_at(text, skip_space(text, p + 1)) == ')';
+    const char *first = skip_space(text, p + 1);
+    bool is_empty = text_at(text, first) == ')';
+    *arguments = (Arguments){0, {is_empty ? first : p}};
+    if (is_empty)
+        return true;
     for (int depth = 0; p < text->end; p = skip_piece(text, p)) {
         depth += nesting_of(*p);
         if (depth > NESTING_LIMIT || arguments->count == ARGUMENT_LIMIT ||
@@ -32,11 +36,8 @@ static bool read_arguments(const Text *text, const char *p, Arguments *arguments
             return false;
         if (depth == 0 || (depth == 1 && *p == ','))
             arguments->marks[++arguments->count] = p;
-        if (depth == 0) {
-            arguments->marks[0] = empty ? p : arguments->marks[0];
-            arguments->count -= empty;
+        if (depth == 0)
             return *p == ')';
-        }
     }
     return false;
 }

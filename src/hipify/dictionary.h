@@ -17,6 +17,7 @@ typedef enum {
     WORD_BUILTIN,     // the same in HIP, and from the header that nvcc includes by itself
     WORD_THREAD,      // threadIdx, in arithmetic that may assume 32 lanes
     WORD_WARP_SIZE,   // a program's own name for the number of lanes
+    WORD_COMPILER,    // __CUDACC__ and __HIPCC__
     WORD_ARCH,        // __CUDA_ARCH__
     WORD_VERSION,     // a version macro, whose numbers mean something else in HIP
     WORD_NAMESPACE,   // cub

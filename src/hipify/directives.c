@@ -80,11 +80,11 @@ static bool compares_arch(const Text *text, const char *p, const char *end) {
     static const char arch[] = "__CUDA_ARCH__";
     while ((p = memmem(p, end - p, arch, strlen(arch)))) {
         const char *before = p, *after = p += strlen(arch);
-        while (before > text->begin && strchr(" \t(", before[-1]) && before[-1])
+        while (is_one_of(text_at(text, before - 1), " \t("))
             before--;
         while (text_at(text, after = skip_blanks(text, after)) == ')')
             after++;
-        if (strchr("<>=+-*/%", text_at(text, before - 1) | !text_at(text, before - 1)) ||
+        if (is_one_of(text_at(text, before - 1), "<>=+-*/%") ||
             (after < end && !skip_token(text, after, "&&") && !skip_token(text, after, "||")))
             return true;
     }
@@ -94,6 +94,9 @@ static bool compares_arch(const Text *text, const char *p, const char *end) {
 static void start_condition(Pass *pass, const char *p) {
     pass->condition_end = logical_line_end(&pass->text, p);
     pass->arch_is_compared = compares_arch(&pass->text, p, pass->condition_end);
+    size_t length = pass->condition_end - p;
+    pass->both_are_tested = memmem(p, length, "__HIP", strlen("__HIP")) &&
+                            memmem(p, length, "__CUDA", strlen("__CUDA"));
 }
 
 static inline bool starts_with(const char *from, const char *to, const char *word) {

@@ -16,6 +16,8 @@ typedef struct {
 
     const char *condition_end; // of the #if being read
     bool arch_is_compared;     // in that #if
+    bool both_are_tested;      // CUDA and HIP, in that #if, which is then right as it is
+    const Word *compiler;      // the last WORD_COMPILER that was tested on its own
     const char *macro_name;    // in the last #define or #undef
     const char *macro_name_end;
     GPtrArray *own_words; // with call forms, but declared by this file

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <string.h>
 
 typedef struct {
     const char *begin; // after any byte order mark
@@ -15,6 +16,10 @@ Text text_of(const char *bytes, size_t length);
 // The byte at p, or 0 outside the text.
 static inline char text_at(const Text *text, const char *p) {
     return (char)(p >= text->begin && p < text->end ? *p : 0);
+}
+
+static inline bool is_one_of(char c, const char *set) {
+    return c && strchr(set, c);
 }
 
 extern const bool word_chars[256];

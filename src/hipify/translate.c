@@ -54,7 +54,7 @@ static bool splits_into_warps(const Text *text, const char *p) {
 }
 
 static bool is_set_to_32(const Text *text, const char *p) {
-    for (int i = 0; i < 4 && text_at(text, p = skip_blanks(text, p)) && strchr("=({", *p); i++)
+    for (int i = 0; i < 4 && is_one_of(text_at(text, p = skip_blanks(text, p)), "=({"); i++)
         p++;
     return number_follows(text, p, "32");
 }
@@ -79,9 +79,10 @@ static bool holds_ptx(const Text *whole, const char *p) {
     return false;
 }
 
+// Whether the number is used, other than to be passed on or printed.
 static bool is_compared(const Text *text, const char *from, const char *to) {
     char before = text_at(text, back_over_blanks(text, from) - 1);
-    return (before && strchr("<>=", before) && !token_before(text, from, "<<")) ||
+    return (is_one_of(before, "<>=") && !token_before(text, from, "<<")) ||
            !(token_before(text, from, "defined") || token_before(text, from, "ifdef") ||
              token_before(text, from, "ifndef") ||
              token_before(text, token_before(text, from, "("), "defined") ||
@@ -98,9 +99,11 @@ static bool is_cub(const Text *text, const char *from, const char *to) {
     if (colons && is_word_char(text_at(text, colons - 1)))
         return false;
     const char *before = colons ? colons : from;
-    return skip_token(text, to, "::") || token_before(text, before, "namespace") ||
-           (token_before(text, before, "=") && skip_token(text, to, ";") &&
-            memmem(MAX(text->begin, before - 40), MIN(before - text->begin, 40), "namespace", 9));
+    const char *alias = token_before(text, before, "=");
+    for (alias = alias ? back_over_blanks(text, alias) : NULL;
+         alias && is_word_char(text_at(text, alias - 1));)
+        alias--;
+    return skip_token(text, to, "::") || token_before(text, alias ? alias : before, "namespace");
 }
 
 static const char *handle_name(Pass *pass, const Word *word, const char *from, const char *to) {
@@ -121,7 +124,8 @@ static const char *handle_name(Pass *pass, const Word *word, const char *from, c
 
 static const char *handle_word(Pass *pass, const Word *word, const char *from, const char *to) {
     const Text *text = &pass->text;
-    bool is_code = from != pass->macro_name && from >= pass->condition_end;
+    bool is_tested = from < pass->condition_end, is_code = from != pass->macro_name && !is_tested;
+    bool knows_both = is_tested && pass->both_are_tested;
     bool renames = false, warns = false;
     switch (word->kind) {
     case WORD_NAME:
@@ -149,9 +153,16 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
     case WORD_WARP_SIZE:
         warns = is_set_to_32(text, to);
         break;
+    case WORD_COMPILER:
+        if (knows_both)
+            break;
+        renames = true;
+        warns = pass->compiler && pass->compiler != word;
+        pass->compiler = word;
+        break;
     case WORD_ARCH:
-        renames = from < pass->condition_end && !pass->arch_is_compared;
-        warns = !renames;
+        warns = !is_tested || pass->arch_is_compared;
+        renames = !warns && !knows_both;
         break;
     case WORD_VERSION:
         renames = true;

@@ -3,6 +3,8 @@
 
 static const char version_hint[] =
     "became a macro that counts AMD's releases; check the number that it is compared with";
+static const char both_hint[] = "is in a file that tests __CUDACC__ and __HIPCC__ apart, and both "
+                                "are now __HIPCC__; check which branch HIP takes";
 static const char nvcc_hint[] = "is only defined by nvcc; test __HIPCC__ or __clang_major__ too";
 static const char lanes_hint[] =
     "assumes 32 lanes, but a wavefront may have 64; use warpSize, or pass 32 as the width";
@@ -17,11 +19,12 @@ static const char paste_hint[] = "is pasted into names that are not translated; 
 static const char own_hint[] = "is taken to be CUDA's, and rewritten with min or max; if it is the "
                                "program's own, keep it with --map NAME=NAME";
 static const char ptx_hint[] =
-    "holds inline PTX, which AMD GPUs cannot run; add a C++ form under #ifdef __HIPCC__";
+    "holds inline PTX, which AMD GPUs cannot run; add a C++ form under #ifdef __HIP_PLATFORM_AMD__";
 
 const Word special_words[] = {
     // Compilers
-    {"__CUDACC__", "__HIPCC__", 0, WORD_MACRO},
+    {"__CUDACC__", "__HIPCC__", 0, WORD_COMPILER, both_hint},
+    {"__HIPCC__", NULL, 0, WORD_COMPILER, both_hint},
     {"__CUDACC_RTC__", "__HIPCC_RTC__", 0, WORD_MACRO},
     {"__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__", 0, WORD_ARCH,
      "is not defined in HIP, so tests of it read 0 on every AMD GPU; test a feature, such as "

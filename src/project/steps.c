@@ -111,12 +111,14 @@ static void add_include_flags(Project *project, const Target *target, Strings *i
             strings_add_new(
                 include,
                 project_own(project, g_path_get_dirname(strings_at(target->sources, i)), g_free));
-    strings_add(words, "-I" GENERATED_INCLUDE);
     for (guint i = 0; i < include->len; i++)
         strings_addf(words, "-I%s", mirror_path(project, strings_at(include, i)));
     // What has no ending, as with Eigen, is not translated.
     for (guint i = 0; project_is_for(project, PLATFORM_HIP) && i < include->len; i++)
         strings_addf(words, "-I%s", project_from_build(project, strings_at(include, i)));
+    // After those, so that a project's own export.h is the one compiled, as it is the one
+    // installed.
+    strings_add(words, "-I" GENERATED_INCLUDE);
     if (target->type == TARGET_PYTHON)
         strings_addf(words, "-I%s", project->python.include);
 }
@@ -321,15 +323,19 @@ static void plan_install(Steps *steps, InstallKind kind, const char *from, const
     strings_add(steps->installable, from);
 }
 
-static void write_headers(Steps *steps, const Target *target, GHashTable *done) {
+// `done` maps each installed header to its source, since targets may share one.
+static bool write_headers(Steps *steps, const Target *target, GHashTable *done) {
     Project *project = steps->project;
     for (guint i = 0; i < target->headers->len; i += 2) {
         const char *from = project_from_build(project, strings_at(target->headers, i));
         const char *to = project_text(project, "include/%s", strings_at(target->headers, i + 1));
-        if (!g_hash_table_add(done, (char *)to))
+        const char *other = g_hash_table_lookup(done, to), *source = strings_at(target->headers, i);
+        if (other && strcmp(other, source) != 0)
+            return node_fail(target->node, steps->error, "%s and %s would both be installed as %s",
+                             other, source, to);
+        if (!g_hash_table_insert(done, (char *)to, (char *)source))
             continue;
-        // The translation that is compiled names the original file, which an installed one must
-        // not.
+        // The translation that is compiled names its original, which an installed one must not.
         if (project_is_for(project, PLATFORM_HIP)) {
             const char *copy = project_text(project, OWN_FOLDER "/install/%s", to);
             ninja_build(steps->ninja, copy, "translate", VECTOR(from), VECTOR(OWN_FACTS), NULL);
@@ -342,10 +348,11 @@ static void write_headers(Steps *steps, const Target *target, GHashTable *done) 
     for (guint i = 0; target_is_library(target) && i < target->generated_headers->len; i++) {
         const char *to =
             project_text(project, "include/%s", strings_at(target->generated_headers, i));
-        if (g_hash_table_add(done, (char *)to))
-            install_plan(project->installs, INSTALL_DATA,
-                         project_text(project, OWN_FOLDER "/%s", to), to);
+        const char *from = project_text(project, OWN_FOLDER "/%s", to);
+        if (!g_hash_table_contains(done, to) && g_hash_table_insert(done, (char *)to, (char *)from))
+            install_plan(project->installs, INSTALL_DATA, from, to);
     }
+    return true;
 }
 
 static bool write_product(Steps *steps, Target *target) {
@@ -426,9 +433,9 @@ bool steps_write(Project *project, Ninja *ninja, GError **error) {
     g_autoptr(GHashTable) headers = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < project->targets->len; i++) {
         Target *target = project->targets->pdata[i];
-        if (target->file && !write_product(&steps, target))
+        if ((target->file && !write_product(&steps, target)) ||
+            !write_headers(&steps, target, headers))
             return false;
-        write_headers(&steps, target, headers);
         if (target->enabled)
             ninja_build(ninja, project_text(project, TARGET_GOAL "%s", target->name), "phony",
                         VECTOR(target->file), NULL, NULL);

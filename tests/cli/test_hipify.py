@@ -38,6 +38,7 @@ SILENT = {
     "curandState cusparseSpMV cusolverDnCreate": "hiprandState hipsparseSpMV hipsolverDnCreate",
     "make_cuComplex nvtxRangePushA ncclAllReduce": "make_hipComplex roctxRangePushA ncclAllReduce",
     "cub::Sum; using namespace cub; int cub;": "hipcub::Sum; using namespace hipcub; int cub;",
+    "namespace c = ::cub; x = cub;": "namespace c = ::hipcub; x = cub;",
     "thrust::cuda::par; at::cuda::f": "thrust::hip::par; at::cuda::f",
     "#include <cuda_bf16.h> // x": "#include <hip/hip_bf16.h> // x",
     '# include "device_launch_parameters.h"': "# include <hip/hip_runtime.h>",
@@ -55,6 +56,7 @@ UNCHANGED = [
     '// cudaMalloc\n"cudaMalloc"\n#include "mylib/cuda.h"\n',
     "cudaCheck(x); cublasCheck(y); int cudaStream, CUDA_CHECK, cuda;",
     'asm volatile("" ::: "memory"); asm("rdtsc");',
+    "#if defined(__CUDACC__) && !defined(__HIPCC__)",
     "int umin(int a, int b); int c = umin(1, 2);",
     "",
 ]
@@ -91,6 +93,11 @@ def test_warns_with_file_and_line(gpumake, cuda):
     first = gpumake("hipify", "a b.cu").stderr.splitlines()[0]
     assert first.startswith("a b.cu:3: warning: ") and WARNED[cuda] in first
     assert gpumake("hipify", "a b.cu", "-quiet-warnings").stderr == ""
+
+
+def test_warns_when_two_branches_become_one(hipify):
+    warning = hipify("#ifdef __CUDACC__\n#elif __HIPCC__\n#endif")[1]
+    assert re.fullmatch("<stdin>:2: .*check which branch HIP takes\n", warning)
 
 
 def test_suits_the_hip_version(hipify):

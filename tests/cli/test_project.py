@@ -53,6 +53,7 @@ DEEPER_MISTAKES = {
     APP + "    include: [inc]": "6:15: 'inc' is not a folder",
     APP + "    headers: [main.c]": "6:15: main.c is below none of the folders",
     APP + "    link: [cuftt]": "6:12: 'cuftt' is no target, .*did you mean 'cufft'",
+    APP + "    include: [a, b]\n    headers: '*/x.h'": "3:3: a/x.h and b/x.h would both be",
     APP + "    link: [app]": "6:12: app is not a library",
     APP + "    when: cudnn": "6:11: 'cudnn' is not cuda, hip, stub or a name under",
     APP + "    configure: {main.c: ../x.h}": "6:25: '../x.h' is not a path to include",
@@ -71,7 +72,7 @@ DEEPER_MISTAKES = {
 @pytest.mark.parametrize("index", range(len(MISTAKES) + len(DEEPER_MISTAKES)))
 def test_a_mistake_is_named_with_its_place(gpumake, project, index):
     manifest, message = [*MISTAKES.items(), *DEEPER_MISTAKES.items()][index]
-    project.write({"gpumake.yaml": manifest, "main.c": MAIN})
+    project.write({"gpumake.yaml": manifest, "main.c": MAIN, "a/x.h": "", "b/x.h": ""})
     assert re.match(f"gpumake: gpumake.yaml:{message}", gpumake("build", status=1).stderr)
 
 
