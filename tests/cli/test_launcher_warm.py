@@ -69,7 +69,9 @@ def test_other_sources_resume(each_nvcc, flags):
         include = f"-I{each_nvcc.folder}/include"
         each_nvcc.check(*FLAGS[flags], ARCH, include, name, cwd=cwd)
         steps = each_nvcc.steps()
-        assert {steps[label] for label in FRONT_ENDS} == {"resumed" if number else "ran"}
+        # With -g, the preprocessor's output starts with the working folder.
+        alike = number and not (cwd and flags == "debug")
+        assert {steps[label] for label in FRONT_ENDS} == {"resumed" if alike else "ran"}
 
 
 @slow
