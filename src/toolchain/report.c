@@ -10,7 +10,7 @@ json_t *report_text(const char *text) {
     return valid ? json_string(valid) : json_null();
 }
 
-static json_t *texts(const Strings *list) {
+json_t *report_texts(const Strings *list) {
     json_t *array = json_array();
     for (guint i = 0; list && i < list->len; i++)
         json_array_append_new(array, report_text(strings_at(list, i)));
@@ -26,10 +26,11 @@ static json_t *component_json(Toolchain *toolchain, const Component *component) 
                      report_text(component->version), "code",
                      component->code < 0 ? json_null() : json_integer(component->code), "revision",
                      report_text(component->revision), "include_dirs",
-                     texts(component->include_dirs), "libraries", texts(component->libraries),
-                     "cflags", texts(cflags), "libs", texts(libs), "source",
+                     report_texts(component->include_dirs), "libraries",
+                     report_texts(component->libraries), "cflags", report_texts(cflags), "libs",
+                     report_texts(libs), "source",
                      report_text(component->source ? component->source : "not found"), "searched",
-                     texts(component->searched));
+                     report_texts(component->searched));
 }
 
 static json_t *components_json(Toolchain *toolchain, const Strings *names) {
@@ -74,7 +75,7 @@ json_t *report_json(Toolchain *toolchain, const Strings *names, const Gpus *gpus
                         json_pack("{so so so}", "version", report_text(gpus->driver_version),
                                   "cuda", report_text(gpus->driver_cuda), "problem",
                                   report_text(gpus->problem)));
-    json_object_set_new(report, "warnings", texts(toolchain ? toolchain->warnings : NULL));
+    json_object_set_new(report, "warnings", report_texts(toolchain ? toolchain->warnings : NULL));
     return report;
 }
 

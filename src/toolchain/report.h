@@ -18,3 +18,5 @@ void report_print_json(const json_t *value);
 
 // A JSON string, or null. Bytes that are not UTF-8 become U+FFFD.
 json_t *report_text(const char *text);
+// An array of those. `list` may be NULL.
+json_t *report_texts(const Strings *list);
