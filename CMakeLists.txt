@@ -14,7 +14,6 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-missing-field-initializers)
 
-include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 nettle libzstd jansson yaml-0.1)
 # Only its headers: the library is loaded when a shared cache is asked.
@@ -46,11 +45,9 @@ set_source_files_properties(src/exec/preload_image.c PROPERTIES
 
 add_executable(gpumake src/cli/main.c)
 target_link_libraries(gpumake PRIVATE core)
-install(TARGETS gpumake)
 file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-cc SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/gpumake-cc TYPE BIN)
 file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-worker SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/gpumake-worker TYPE BIN)
+include(packaging/install.cmake)
 
 if(GPUMAKE_TESTS)
   enable_testing()

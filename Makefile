@@ -2,7 +2,10 @@
 WITH_TOOLS := scripts/with-tools
 PYTEST := $(WITH_TOOLS) python -m pytest
 
+PREFIX ?= /usr/local
+
 .PHONY: all test lint format clean
+.PHONY: install wheel deb
 
 all:
 	cmake -S . -B build -G Ninja
@@ -26,6 +29,16 @@ lint:
 
 format:
 	$(WITH_TOOLS) scripts/lint --fix
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+wheel:
+	scripts/setup wheel
+	$(WITH_TOOLS) packaging/wheel build/wheel build/dist
+
+deb: all
+	packaging/debian-package build build/dist
 
 clean:
 	rm -rf build

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("oracle")
+pytest.register_assert_rewrite("installed", "oracle")
+from installed import user, wheel, wheel_prefix  # noqa: E402, F401
 from oracle import Oracle  # noqa: E402
-from trees import Machine
+from trees import Machine  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -1,0 +1,1 @@
+"""The folder for the `toolpath` of SCons."""
