@@ -20,8 +20,10 @@ static bool is_active(void) {
     return channel() && wanted()->kind == RESUME_CLANG;
 }
 
+// A source that includes itself by another path must still find the file that clang has.
 bool clang_reads_padded(const char *path) {
-    return is_active() && strcmp(path, wanted()->input) == 0;
+    return is_active() && strcmp(last_part(path), last_part(wanted()->input)) == 0 &&
+           same_file(path, wanted()->input);
 }
 
 // A file of whole pages is read, where another would be mapped.
@@ -46,12 +48,11 @@ static void take_over(size_t offset) {
     close(output);
 }
 
-// `offset` is where the added line starts.
+// `offset` is where the added lines start.
 static void at_stop(size_t offset) {
-    if (!source || !offset || offset >= source_size)
+    // For its first message clang numbers all the source's lines, and would keep those numbers.
+    if (!source || offset >= source_size || lseek(STDERR_FILENO, 0, SEEK_CUR) != 0)
         return;
-    // clang numbers the lines only when it first needs to. By then the added one is no line.
-    source[offset - 1] = ' ';
     uint32_t i = 0;
     while (i < wanted()->stop_count && wanted()->stops[i].offset != offset)
         i++;

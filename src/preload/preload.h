@@ -37,6 +37,8 @@ void record_path(RecordKind kind, int at, const char *path, const struct stat *i
 void record_libraries(void);
 void note_folder_changed(void);
 bool is_script(void);
+const char *last_part(const char *path);
+bool same_file(const char *a, const char *b);
 const char *variable(const char *name);
 // Where a path really is: itself, or a file in the step's folder, whose path is put in `buffer`.
 const char *real_location(const char *path, char buffer[PATH_MAX]);

@@ -55,7 +55,7 @@ bool copy_start(int from, int to, off_t length) {
     return to >= 0;
 }
 
-static const char *last_part(const char *path) {
+const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
@@ -78,7 +78,7 @@ static Channel *map_channel(const char *path) {
     return block == MAP_FAILED ? NULL : block;
 }
 
-static bool same_file(const char *a, const char *b) {
+bool same_file(const char *a, const char *b) {
     struct stat first, second;
     return syscall(SYS_newfstatat, AT_FDCWD, a, &first, 0) == 0 &&
            syscall(SYS_newfstatat, AT_FDCWD, b, &second, 0) == 0 && first.st_dev == second.st_dev &&

@@ -5,9 +5,9 @@
 #include "warm/method.h"
 
 static const char MISCOUNTED[] = "gpumake miscounted the lines";
-enum { SOURCE_LIMIT = 8 << 20, LEAST_CAPACITY = 128 << 10, ADDED_ROOM = 512 };
+enum { SOURCE_LIMIT = 8 << 20, LEAST_CAPACITY = 128 << 10, ADDED_ROOM = 8 << 10, LINE_CHECKS = 8 };
 
-// The ends of lines after which clang can be stopped; 0 for none.
+// The starts of the lines at which clang is stopped. They may be the same.
 typedef struct {
     size_t system, all;
 } Cuts;
@@ -34,13 +34,13 @@ static const char *line_end(const char *line) {
     return end;
 }
 
-// Reads the directives and comments before the first code. A mistake here is caught by the trailer.
+// Reads the directives and comments before the first code. A mistake fails a line check.
 static Cuts find_cuts(const char *text) {
-    Cuts cuts = {0};
+    size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+    Cuts cuts = {start, start};
     int depth = 0;
-    bool in_comment = false, included = true, own = false;
-    const char *line = text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0);
-    for (const char *end; (end = line_end(line)); line = end + 1) {
+    bool in_comment = false, included = false, own = false;
+    for (const char *line = text + start, *end; (end = line_end(line)); line = end + 1) {
         const char *directive = in_comment ? NULL : directive_of(line);
         if (has_code(line, end, &in_comment) && !directive)
             break;
@@ -75,33 +75,48 @@ static bool write_dated(const char *path, Span text, struct timespec date) {
 static bool add_stop(Warm *warm, Hasher hasher, GString *padded, const char *text, size_t from,
                      size_t cut) {
     g_string_append_len(padded, text + from, (gssize)(cut - from));
-    if (g_str_has_suffix(padded->str, "\r\n")) // the stop can take back only one character
-        g_string_erase(padded, (gssize)padded->len - 2, 1);
     hasher_bytes(&hasher, padded->str, padded->len);
     Boundary boundary = {padded->len, count_lines(text, cut) + 1, true, hasher_digest(&hasher)};
     g_array_append_val(warm->boundaries, boundary);
     g_autofree char *name = g_strdup_printf(CLANG_STOP "%zu", padded->len);
     g_autofree char *path = job_path(warm->job, name);
-    g_string_append_printf(padded, "#pragma GCC dependency \"%s\"\n", name);
+    g_string_append_printf(padded, "#pragma GCC dependency \"%s\"\n#line %u\n", name,
+                           boundary.line);
     return write_dated(path, (Span){"", 0}, (struct timespec){0});
 }
 
-// The trailer fails if a stop was passed unseen, if the lines were numbered before a checkpoint, or
-// if the source includes itself.
-static bool write_padded(Warm *warm, const char *text, size_t size, size_t capacity) {
+// It also fails in a source that includes itself.
+static void add_line_check(GString *text, guint line) {
+    g_string_append_printf(text, "\n#if __LINE__ != %9u || __INCLUDE_LEVEL__\n#error %s\n#endif\n",
+                           line, MISCOUNTED);
+}
+
+// Fails if clang has numbered the lines of another text, before a checkpoint. It is at the same
+// offset after every text, and spells part of this one's digest in runs of newlines.
+static GString *make_trailer(const Digest *digest) {
+    GString *trailer = g_string_new("");
+    for (int i = 0; i < LINE_CHECKS; i++) {
+        g_string_append(trailer, "\n#line 1\n");
+        for (int j = 0; j < G_MAXUINT8; j++)
+            g_string_append_c(trailer, j < digest->bytes[i] ? '\n' : ' ');
+        add_line_check(trailer, digest->bytes[i] + 2);
+    }
+    return trailer;
+}
+
+static bool write_padded(Warm *warm, const char *text, const Digest *digest, size_t capacity) {
     Hasher hasher = checkpoint_hasher(warm);
     Digest cwd = fact_value(warm->context, FACT_CWD, "");
     hasher_value(&hasher, cwd);
     hasher_value(&hasher, capacity);
     Cuts cuts = find_cuts(text);
-    g_autoptr(GString) padded = g_string_sized_new(capacity);
-    if (!cuts.all || (cuts.system && !add_stop(warm, hasher, padded, text, 0, cuts.system)) ||
+    g_autoptr(GString) padded = g_string_sized_new(capacity), trailer = make_trailer(digest);
+    if (!add_stop(warm, hasher, padded, text, 0, cuts.system) ||
         (cuts.all > cuts.system && !add_stop(warm, hasher, padded, text, cuts.system, cuts.all)))
         return false;
-    g_string_append_printf(padded,
-                           "%s\n#if __LINE__ != %u || __INCLUDE_LEVEL__\n#error %s\n#endif\n",
-                           text + cuts.all, count_lines(text, size) + 2, MISCOUNTED);
-    g_string_append_printf(padded, "%*s\n", (int)(capacity - padded->len - 1), "");
+    g_string_append(padded, text + cuts.all);
+    add_line_check(padded, count_lines(text, strlen(text)) + 2);
+    g_string_append_printf(padded, "%*s", (int)(capacity - padded->len), trailer->str);
     g_autofree char *path = g_build_filename(warm->job->folder, STEP_SOURCE, NULL);
     struct stat source;
     return stat(warm->step->source, &source) == 0 &&
@@ -131,13 +146,13 @@ static bool prepare(Warm *warm) {
         return false;
     while (capacity < size + ADDED_ROOM)
         capacity *= 4;
+    Digest digest = digest_bytes(text, size);
     strings_add(warm->argv, "-fno-temp-file");
     if (capacity > SOURCE_LIMIT || !has_plain_lines((Span){text, size}) ||
         numbers_own_lines(text) ||
         (!g_str_has_suffix(text, "\n") && may_warn_of_ending(warm->argv)) ||
-        !write_padded(warm, text, size, capacity))
+        !write_padded(warm, text, &digest, capacity))
         return false;
-    Digest digest = digest_bytes(text, size);
     facts_add(warm->facts, FACT_FILE, source, &digest);
     Resume *resume = &warm->job->channel->resume;
     resume->kind = RESUME_CLANG;
@@ -146,7 +161,7 @@ static bool prepare(Warm *warm) {
     return true;
 }
 
-// A message may show the line that a stop has joined. Errors need no such care: after one, the
+// A message may show the lines of a stop. Errors need no such care: after one, the
 // plain compiler runs. Without facts, a checkpoint's files and the source's date are unchecked.
 static bool complete(Warm *warm, const Observation *observation) {
     Span messages = span_of(observation->err);
