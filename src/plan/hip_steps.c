@@ -18,7 +18,7 @@ static const Tool *tool_of(Strings *words) {
     g_autofree char *program = g_path_get_basename(strings_at(words, 0));
     if (strings_find(words, "-cc1") == 1)
         return &compiler;
-    if (g_str_has_prefix(program, "clang-offload-bundler") && strings_find(words, "-unbundle") < 0)
+    if (g_str_has_prefix(program, "clang-offload-bundler"))
         return &bundler;
     return g_str_has_prefix(program, "lld") && strings_find(words, "-flavor") == 1 ? &linker : NULL;
 }
@@ -219,8 +219,10 @@ static bool check_compile(const Plan *plan, Step *step, ClangTraits *traits, GEr
 static Artifact *add_tool(Plan *plan, Step *step) {
     static const char cpu[] = "-plugin-opt=mcpu=";
     guint at = find_start(step, cpu);
-    set_label(step, step->tool->name, at ? strings_at(step->argv, at) + strlen(cpu) : NULL);
-    add_beside(plan, step, port_at(step->inputs, 0)->artifact->producer);
+    // Before a link, the bundler also takes device code out of static libraries.
+    set_label(step, strings_find(step->argv, "-unbundle") < 0 ? step->tool->name : "unbundle",
+              at ? strings_at(step->argv, at) + strlen(cpu) : NULL);
+    add_beside(plan, step, plan->steps->pdata[plan->steps->len - 1]);
     return add_output(plan, step, OUTPUT);
 }
 
@@ -240,7 +242,7 @@ bool hip_add_command(Plan *plan, Strings *words, bool writes_dependencies, GErro
         return false;
     // What lld writes is executable, which the cache does not keep.
     if (tool != &compiler &&
-        (!step->inputs->len || (tool == &linker && !g_str_has_prefix(listed, VIRTUAL_PATH))))
+        (!plan->steps->len || (tool == &linker && !g_str_has_prefix(listed, VIRTUAL_PATH))))
         return fail(error, "%s works on the user's own files", tool->name);
     Artifact *output = tool == &compiler ? add_compile(plan, g_steal_pointer(&step), traits)
                                          : add_tool(plan, g_steal_pointer(&step));
