@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 // Holds the path of the channel.
@@ -43,6 +44,7 @@ enum {
     STAND_IN_LENGTH = 1000,
     STAND_IN_COUNT = 4,
     STAND_IN_CWD = 3,
+    LENT_NAME_SIZE = 32,
     STOP_LIMIT = 128,
     CHECKPOINT_NAME_SIZE = 40,
     CHECKPOINT_IDLE_SECONDS = 600,
@@ -120,7 +122,7 @@ typedef struct {
 typedef struct {
     char folder[PATH_MAX];
     char cwd[PATH_MAX];
-    char claimed_cwd[PATH_MAX]; // what getcwd() gives, unless empty
+    char claimed_cwd[PATH_MAX]; // on a worker, which has lent files: what getcwd() gives
     int64_t began;              // nanoseconds; files changed since then cannot be trusted
     int32_t pid;                // what getpid() gives, unless 0
     bool terminal;              // whether standard error should look like one
@@ -139,4 +141,12 @@ static inline void stand_in_name(int index, char *name) {
     for (int i = 0; i < STAND_IN_LENGTH; i++)
         name[i] = (char)(i < length ? start[i] : '0' + index);
     name[STAND_IN_LENGTH] = '\0';
+}
+
+// The file in a step's folder that stands for a lent path, or says that nothing is there.
+static inline void lent_name(const char *path, size_t length, bool missing, char *name) {
+    unsigned long long hash = 0xcbf29ce484222325; // FNV-1a
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)path[i]) * 0x100000001b3;
+    snprintf(name, LENT_NAME_SIZE, ".%s-%016llx", missing ? "none" : "lent", hash);
 }

@@ -45,6 +45,7 @@ const char *real_location(const char *path, char buffer[PATH_MAX]);
 // Opens a file without leaving a record.
 int open_quietly(const char *path, int flags);
 int open_in_step(const char *name, int flags);
+const char *in_step(const char *name, char buffer[PATH_MAX]);
 // Opens an open file for reading, with a position of its own.
 int reopen(int fd);
 // Appends the first `length` bytes of one file to another.
@@ -73,3 +74,6 @@ void preprocessor_output(const char *path, FILE *stream);
 bool clang_reads_padded(const char *path);
 void clang_opened(const char *path, int fd);
 void clang_driver_start(const char *name, char **argv);
+
+// loan.c
+const char *lent_path(const char *path, char buffer[PATH_MAX]);

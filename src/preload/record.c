@@ -30,7 +30,7 @@ int open_quietly(const char *path, int flags) {
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
 }
 
-static const char *in_step(const char *name, char buffer[PATH_MAX]) {
+const char *in_step(const char *name, char buffer[PATH_MAX]) {
     if (strlen(current->folder) + strlen(name) + 2 > PATH_MAX)
         return "";
     stpcpy(stpcpy(stpcpy(buffer, current->folder), "/"), name);
@@ -65,6 +65,8 @@ const char *real_location(const char *path, char buffer[PATH_MAX]) {
         return path;
     if (strncmp(last_part(path), VIRTUAL_NAME, strlen(VIRTUAL_NAME)) == 0)
         return in_step(last_part(path), buffer);
+    if (*current->claimed_cwd)
+        return lent_path(path, buffer);
     return clang_reads_padded(path) ? in_step(STEP_SOURCE, buffer)
                                     : preprocessor_path(path, buffer);
 }

@@ -7,18 +7,28 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "cache/memo.h"
+#include "remote/loan.h"
 
-// The tools that a worker runs. No other word of a command may name a file outside its folder.
+#define NONE ((const char *const[]){NULL})
+#define SOURCE_NAMES VECTOR("--orig_src_file_name", "--orig_src_path_name")
+
+// The tools that a worker runs, in patterns. Outside the step's folder, a command may name only
+// what the tool mentions or reads.
 static const struct {
-    const char *name;              // a pattern
-    const char *const *path_flags; // followed by a path that is only mentioned
-    const char *const *refused; // patterns of words that load code or options, or need the source
+    const char *name, *first_word;
+    const char *const *path_flags; // followed by such a path
+    const char *const *path_words; // with one inside
+    const char *const *refused; // they load code or options, or need more of a file than its bytes
 } tools[] = {
-    {"cicc", VECTOR("--orig_src_file_name", "--orig_src_path_name"), VECTOR("*-load*", "*plugin*")},
-    {"cudafe++", VECTOR("--orig_src_file_name", "--orig_src_path_name"), VECTOR("*plugin*")},
+    {"cicc", "*", SOURCE_NAMES, NONE, VECTOR("*-load*", "*plugin*")},
+    {"cudafe++", "*", SOURCE_NAMES, NONE, VECTOR("*plugin*")},
     // With line numbers, ptxas puts each source's date and size into its output.
-    {"ptxas", (const char *const[]){NULL},
+    {"ptxas", "*", NONE, NONE,
      VECTOR("*-optf*", "*-options-file*", "-g", "--device-debug", "*-line*info*")},
+    {"clang*", "-cc1",
+     VECTOR("-[DI]", "-MT", "-i*", "-c*-isystem", "-resource-dir", "-mlink-builtin-bitcode", "hip"),
+     VECTOR("-[DI]*", "-isystem*", "-f*-compilation-dir=*", "-f*-prefix-map=*"),
+     VECTOR("*-load*", "*plugin*", "*-pch", "*vfsoverlay*", "-fmodule*", "*-absolute-paths")},
 };
 
 static const char *const carried_variables[] = {
@@ -30,6 +40,8 @@ void bundle_clear(Bundle *bundle) {
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_strfreev(lists[i]);
     g_free(bundle->cwd);
+    g_free(bundle->real_cwd);
+    g_clear_pointer(&bundle->loan, g_variant_unref);
     g_free(bundle->identity);
 }
 
@@ -41,13 +53,13 @@ Digest answer_key(void) {
     return digest_strings("bundle", VECTOR("answer"));
 }
 
-#define BUNDLE_TYPE "(aayaayaayaayaayayayibb)"
-#define BUNDLE_FORMAT "(^aay^aay^aay^aay^aay^ay^ayibb)"
+#define BUNDLE_TYPE "(aayaayaayaayaayayayayibb" LOAN_TYPE ")"
+#define BUNDLE_FORMAT "(^aay^aay^aay^aay^aay^ay^ay^ayibb@" LOAN_TYPE ")"
 
 GBytes *bundle_pack(const Bundle *b) {
     g_autoptr(GVariant) packed = g_variant_ref_sink(
         g_variant_new(BUNDLE_FORMAT, b->argv, b->env, b->inputs, b->outputs, b->unread, b->cwd,
-                      b->identity, b->pid, b->terminal, b->ignores_clock));
+                      b->real_cwd, b->identity, b->pid, b->terminal, b->ignores_clock, b->loan));
     return g_variant_get_data_as_bytes(packed);
 }
 
@@ -56,7 +68,7 @@ Bundle bundle_unpack(GBytes *bytes) {
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(BUNDLE_TYPE), bytes, FALSE));
     Bundle b;
     g_variant_get(packed, BUNDLE_FORMAT, &b.argv, &b.env, &b.inputs, &b.outputs, &b.unread, &b.cwd,
-                  &b.identity, &b.pid, &b.terminal, &b.ignores_clock);
+                  &b.real_cwd, &b.identity, &b.pid, &b.terminal, &b.ignores_clock, &b.loan);
     return b;
 }
 
@@ -85,11 +97,13 @@ static bool check_command(char **argv, GError **error) {
     size_t row = 0;
     while (*argv && row < G_N_ELEMENTS(tools) && fnmatch(tools[row].name, *argv, FNM_PATHNAME) != 0)
         row++;
-    if (!*argv || row == G_N_ELEMENTS(tools))
+    if (!*argv || row == G_N_ELEMENTS(tools) || !argv[1] ||
+        fnmatch(tools[row].first_word, argv[1], 0) != 0)
         return fail(error, "workers do not run '%s'", *argv ? *argv : "");
     for (char **word = argv + 1; *word; word++) {
         // An option is not taken for a flag's value, as the flag may itself be a value.
-        bool mention = **word != '-' && matches_any(tools[row].path_flags, word[-1]);
+        bool mention = **word == '-' ? matches_any(tools[row].path_words, *word)
+                                     : matches_any(tools[row].path_flags, word[-1]);
         if (**word == '@' ||
             (!mention && !is_own_file(*word) &&
              (strchr(*word, '/') || strstr(*word, "..") || matches_any(tools[row].refused, *word))))

@@ -12,10 +12,11 @@ typedef struct {
     GStrv argv; // the tool's name is without its folder
     GStrv env;
     GStrv inputs, outputs, unread; // virtual paths
-    char *cwd;
+    char *cwd, *real_cwd;
     char *identity; // see tool_identity()
     gint32 pid;
     gboolean terminal, ignores_clock;
+    GVariant *loan;
 } Bundle;
 
 void bundle_clear(Bundle *bundle);

@@ -9,6 +9,7 @@
 #include "base/settings.h"
 #include "base/staged.h"
 #include "remote/bundle.h"
+#include "remote/loan.h"
 #include "remote/rest.h"
 
 // distcc sends a file with this ending as it is, and fetches the one after -o.
@@ -46,11 +47,61 @@ static Digest rest_key(const Step *step) {
     return digest_strings("workers", VECTOR(setting("DISTCC_HOSTS"), strings_at(step->argv, 0)));
 }
 
-bool distcc_takes(const Step *step, const FactContext *context) {
-    if (!setting("DISTCC_HOSTS") || step->literal || step->reads_source)
-        return false;
+static Route first_route(const Step *step, const FactContext *context) {
+    if (!setting("DISTCC_HOSTS") || step->literal || step->tool->silent)
+        return ROUTE_HERE;
     g_auto(Bundle) bundle = bundle_of(step, context);
-    return bundle_check(&bundle, NULL) && !is_resting(rest_key(step));
+    if (!bundle_check(&bundle, NULL) || is_resting(rest_key(step)))
+        return ROUTE_HERE;
+    return step->reads_source ? ROUTE_SURVEY : ROUTE_WORKER;
+}
+
+Errand errand_new(const Step *step, const FactContext *context) {
+    return (Errand){first_route(step, context), step, context};
+}
+
+void errand_clear(Errand *errand) {
+    g_clear_pointer(&errand->lent, g_bytes_unref);
+    errand->route = ROUTE_HERE;
+}
+
+// Of the tools that workers run, only clang reads a source.
+static bool start_survey(const Errand *errand, Job *job, GError **error) {
+    g_autoptr(Strings) argv = strings_new();
+    const char *before = "";
+    for (const char *const *word = strings_vector(errand->step->argv); *word; before = *word++) {
+        bool action =
+            g_strv_contains(VECTOR("-S", "-emit-obj", "-emit-llvm", "-emit-llvm-bc"), *word);
+        strings_add(argv, action                                    ? "-Eonly"
+                          : strcmp(before, "-dependency-file") == 0 ? "/dev/null"
+                                                                    : *word);
+    }
+    return job_start(job, strings_vector(argv), errand->context->env, error);
+}
+
+// What the survey found, the files that the command names for later phases, and the working
+// folder, which LLVM takes from PWD if that is the same as ".".
+static GBytes *facts_to_lend(const Errand *errand, GBytes *survey) {
+    g_autoptr(Facts) facts = facts_new();
+    g_autofree char *cwd = g_get_current_dir();
+    if (survey)
+        facts_merge(facts, survey);
+    facts_observe(facts, errand->context, FACT_TYPE, cwd);
+    facts_observe(facts, errand->context, FACT_TYPE, ".");
+    const Strings *argv = errand->step->argv;
+    for (guint i = 1; i < argv->len; i++)
+        if (strcmp(strings_at(argv, i - 1), "-mlink-builtin-bitcode") == 0)
+            facts_observe(facts, errand->context, FACT_FILE, strings_at(argv, i));
+    return facts_store(facts);
+}
+
+bool distcc_survey(Errand *errand, const Job *job, GError **error) {
+    g_auto(Observation) seen = observe_job(job, errand->step, errand->context, NULL);
+    if (job->status != 0 || !seen.facts)
+        return fail(error, "%s", seen.doubt ? seen.doubt : "it does not preprocess");
+    errand->lent = facts_to_lend(errand, seen.facts);
+    errand->route = ROUTE_WORKER;
+    return true;
 }
 
 static bool write_request(const char *path, const Job *job, const Bundle *bundle) {
@@ -78,19 +129,30 @@ static char **distcc_environment(const FactContext *context) {
     return g_environ_setenv(env, "DISTCC_PAUSE_TIME_MSEC", "20", FALSE);
 }
 
-bool distcc_start(Job *job, const Step *step, const FactContext *context, GError **error) {
-    g_auto(Bundle) bundle = bundle_of(step, context);
-    g_autofree char *program = program_of(step, context);
+static bool start_distcc(const Errand *errand, Job *job, GError **error) {
+    g_auto(Bundle) bundle = bundle_of(errand->step, errand->context);
+    if (!(bundle.loan = loan_of(errand->lent, error)))
+        return false;
+    g_autofree char *program = program_of(errand->step, errand->context);
     bundle.identity = program ? tool_identity(program) : NULL;
-    bundle.cwd = path_real(".");
+    bundle.cwd = g_get_current_dir();
+    bundle.real_cwd = path_real(".");
     bundle.pid = job->channel->pid;
     bundle.terminal = job->channel->terminal;
     job->channel->pid = 0; // distcc needs its own
     g_autofree char *request = job_path(job, REQUEST), *answer = job_path(job, ANSWER);
-    if (!bundle.identity || !bundle.cwd || !write_request(request, job, &bundle))
+    if (!bundle.identity || !bundle.real_cwd || !write_request(request, job, &bundle))
         return fail_errno(error, "cannot pack the step");
-    g_auto(GStrv) env = distcc_environment(context);
+    g_auto(GStrv) env = distcc_environment(errand->context);
     return job_start(job, VECTOR("distcc", WORKER_NAME, "-c", request, "-o", answer), env, error);
+}
+
+bool distcc_start(Errand *errand, Job *job, GError **error) {
+    if (errand->route == ROUTE_SURVEY)
+        return start_survey(errand, job, error);
+    if (!errand->lent)
+        errand->lent = facts_to_lend(errand, NULL);
+    return start_distcc(errand, job, error);
 }
 
 // The worker was given this machine's values for these, or it has its own for good reason.
@@ -101,34 +163,46 @@ static bool is_clients(const FactCursor *fact) {
 }
 
 // An answer counts like a cached result: if all that the tool looked at is the same here.
-static GBytes *adopt_facts(GBytes *told, const Step *step, const FactContext *context,
-                           GError **error) {
-    g_autofree char *program = program_of(step, context), *cwd = g_get_current_dir();
-    g_auto(Places) places = tool_places(program ? program : "", cwd);
-    FactContext hidden = *context;
-    hidden.places = &places;
+static GBytes *verify(GBytes *told, const FactContext *hidden, const FactContext *context,
+                      GError **error) {
     g_autoptr(Facts) facts = facts_new();
     FactCursor fact = facts_cursor(told);
     while (facts_next(&fact)) {
-        Digest here = fact_value(&hidden, fact.kind, fact.name);
-        fact.value = is_clients(&fact) ? here : fact.value;
-        if (!digest_equal(&here, &fact.value)) {
-            g_autofree char *name = places_fill(&places, fact.name);
+        Digest here = fact_value(hidden, fact.kind, fact.name);
+        if (!is_clients(&fact) && !digest_equal(&here, &fact.value)) {
+            g_autofree char *name = places_fill(hidden->places, fact.name);
             fail(error, "the worker differs in %s", name ? name : "a file");
             return NULL;
         }
         facts_add(facts, fact.kind, fact.name, &here);
     }
-    // The way to the tool is this machine's own.
-    g_autofree char *name = places_hide(&places, strings_at(step->argv, 0));
-    facts_observe(facts, &hidden, strchr(name, '/') ? FACT_FILE : FACT_PROGRAM, name);
-    g_autofree char *found = places_hide(&places, program ? program : "");
-    facts_observe(facts, &hidden, FACT_FILE, found);
-    g_autoptr(GBytes) stored = fact.at == fact.end ? facts_store(facts) : NULL;
-    GBytes *moved = stored ? facts_move(stored, &hidden, context) : NULL;
+    g_autoptr(GBytes) stored = facts_store(facts);
+    GBytes *moved = stored && fact.at == fact.end ? facts_move(stored, hidden, context) : NULL;
     if (!moved)
         fail(error, "the worker's answer is damaged");
     return moved;
+}
+
+static GBytes *adopt_facts(const Errand *errand, GBytes *told, GError **error) {
+    const FactContext *context = errand->context;
+    g_autofree char *program = program_of(errand->step, context), *cwd = g_get_current_dir();
+    g_auto(Places) places = tool_places(program ? program : "", cwd);
+    FactContext hidden = *context;
+    hidden.places = &places;
+    g_autoptr(GBytes) verified = verify(told, &hidden, context, error);
+    if (!verified)
+        return NULL;
+    g_autoptr(Facts) facts = facts_new();
+    facts_merge(facts, errand->lent);
+    for (FactCursor fact = facts_cursor(verified); facts_next(&fact);)
+        facts_add(facts, fact.kind, fact.name, &fact.value);
+    // The way to the tool is this machine's own.
+    facts_observe(facts, context, FACT_PROGRAM, strings_at(errand->step->argv, 0));
+    facts_observe(facts, context, FACT_FILE, program ? program : "");
+    GBytes *stored = facts_store(facts);
+    if (!stored)
+        fail(error, "a file changed during the compile");
+    return stored;
 }
 
 static void explain_failure(const Job *job, GError **error) {
@@ -141,8 +215,7 @@ static void explain_failure(const Job *job, GError **error) {
              text ? text : "");
 }
 
-Entry *distcc_answer(const Job *job, const Step *step, const FactContext *context, GBytes **facts,
-                     GError **error) {
+Entry *distcc_answer(const Errand *errand, const Job *job, GBytes **facts, GError **error) {
     g_autofree char *path = job_path(job, ANSWER);
     int fd = job->status ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     Digest key = answer_key();
@@ -151,8 +224,8 @@ Entry *distcc_answer(const Job *job, const Step *step, const FactContext *contex
         explain_failure(job, error);
         return NULL;
     }
-    if ((*facts = adopt_facts(entry_head(entry)->facts, step, context, error)))
+    if ((*facts = adopt_facts(errand, entry_head(entry)->facts, error)))
         return g_steal_pointer(&entry);
-    begin_rest(rest_key(step)); // or each step would run twice
+    begin_rest(rest_key(errand->step)); // or each step would run twice
     return NULL;
 }

@@ -2,17 +2,26 @@
 #pragma once
 
 #include "cache/entry.h"
-#include "cache/facts.h"
-#include "exec/job.h"
-#include "plan/plan.h"
+#include "exec/observe.h"
 
-// Whether there are workers, and they take this step.
-bool distcc_takes(const Step *step, const FactContext *context);
+// A step that reads the source is first surveyed: run here as far as preprocessing, for the facts
+// that say which files its worker needs.
+typedef enum { ROUTE_HERE, ROUTE_SURVEY, ROUTE_WORKER } Route;
 
-// Starts distcc as the process of a job that is ready for the step's own tool.
-bool distcc_start(Job *job, const Step *step, const FactContext *context, GError **error);
+typedef struct {
+    Route route; // of the step's next or present job
+    const Step *step;
+    const FactContext *context;
+    GBytes *lent; // facts
+} Errand;
 
-// The answer to an ended job, with the facts that the step has on this machine. Without one, the
-// step must run here.
-Entry *distcc_answer(const Job *job, const Step *step, const FactContext *context, GBytes **facts,
-                     GError **error);
+Errand errand_new(const Step *step, const FactContext *context);
+// The step then runs here, as it must if any of the following fails.
+void errand_clear(Errand *errand);
+
+// Starts the survey, or distcc, as the process of a job that is ready for the step's own tool.
+bool distcc_start(Errand *errand, Job *job, GError **error);
+// Reads an ended survey, and moves on to ROUTE_WORKER.
+bool distcc_survey(Errand *errand, const Job *job, GError **error);
+// The answer to an ended job, with the facts that the step has on this machine.
+Entry *distcc_answer(const Errand *errand, const Job *job, GBytes **facts, GError **error);

@@ -10,6 +10,7 @@
 #include "cache/folder.h"
 #include "exec/observe.h"
 #include "remote/bundle.h"
+#include "remote/loan.h"
 
 // Where a tool is, seen from a folder on PATH.
 static const char *const tool_folders[] = {".", "../nvvm/bin", "../llvm/bin", NULL};
@@ -61,9 +62,8 @@ static bool run_tool(Job *job, const Bundle *bundle, const char *const *argv, GE
         return false;
     job->channel->pid = bundle->pid;
     job->channel->terminal = bundle->terminal;
-    // The tool must not learn of the scratch folder, through PWD either.
-    g_strlcpy(job->channel->claimed_cwd, bundle->cwd, PATH_MAX);
-    *job->channel->cwd = '\0';
+    g_strlcpy(job->channel->cwd, bundle->cwd, PATH_MAX);
+    g_strlcpy(job->channel->claimed_cwd, bundle->real_cwd, PATH_MAX);
     if (!job_start(job, argv, bundle->env, error))
         return false;
     job_wait(job);
@@ -117,7 +117,8 @@ static bool serve(int in, int out, GError **error) {
     g_autofree char *program = bundle_check(&bundle, error) ? find_tool(&bundle, error) : NULL;
     g_autoptr(Workspace) workspace = program ? workspace_new(error) : NULL;
     g_autoptr(Job) job = workspace ? job_new(workspace, error) : NULL;
-    if (!job || !unpack_inputs(entry, &bundle, job, error))
+    if (!job || !unpack_inputs(entry, &bundle, job, error) ||
+        !loan_lay_out(bundle.loan, job->folder, error))
         return false;
     if (chdir(job->folder) != 0)
         return fail_errno(error, "cannot enter %s", job->folder);

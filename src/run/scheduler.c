@@ -150,13 +150,14 @@ static Task *most_urgent(const Run *run, guint limit) {
 static guint count_running(const Run *run) {
     guint count = 0;
     for (guint i = 0; i < task_count(run); i++)
-        count += run->tasks[i].state == TASK_RUNNING && !run->tasks[i].distributed;
+        count += run->tasks[i].state == TASK_RUNNING && run->tasks[i].errand.route != ROUTE_WORKER;
     return count;
 }
 
 static bool start_ready(Run *run, Slots *slots, guint limit, GError **error) {
     for (Task *task = run->tasks; task < run->tasks + limit; task++)
-        if (task->state == TASK_READY && task->distributed && !task_start(run, task, error))
+        if (task->state == TASK_READY && task->errand.route == ROUTE_WORKER &&
+            !task_start(run, task, error))
             return false;
     guint running = count_running(run);
     // A process keeps one slot from step to step, and competes with the others for any more.

@@ -7,7 +7,6 @@
 #include "cache/memo.h"
 #include "cache/stats.h"
 #include "cache/store.h"
-#include "remote/distcc.h"
 #include "run/sharing.h"
 
 // nvcc reads a status in this range as a shell's report of a failure to run, and adds a message.
@@ -146,7 +145,7 @@ bool task_prepare(Run *run, Task *task, GError **error) {
     } else {
         if (!task->why)
             task->why = history_what_changed(run, task);
-        task->distributed = distcc_takes(task->step, &task->context);
+        task->errand = errand_new(task->step, &task->context);
         task->state = TASK_READY;
         return true;
     }
@@ -170,26 +169,30 @@ static bool start_job(Run *run, Task *task, GError **error) {
     if (!job_open_channel(task->job, error))
         return false;
     task->job->channel->pid = task->step->tool->uses_pid ? stand_in_pid(task) : 0;
-    if (task->distributed)
-        return distcc_start(task->job, task->step, &task->context, error);
+    if (task->errand.route != ROUTE_HERE)
+        return distcc_start(&task->errand, task->job, error);
     return warm_start(task->job, task->step, &task->context, run->workspace, task->attempt,
                       &task->warm, error);
+}
+
+static bool make_ready_again(Run *run, Task *task, GError **error) {
+    task->state = TASK_READY;
+    job_free(task->job);
+    return (task->job = job_new(run->workspace, error)) != NULL;
 }
 
 static bool keep_here(Run *run, Task *task, const GError *reason, GError **error) {
     g_autofree char *why = task->why;
     task->why = g_strdup_printf("%s; it ran here, as %s", why, reason->message);
-    task->distributed = false;
-    task->state = TASK_READY;
-    job_free(task->job);
-    return (task->job = job_new(run->workspace, error)) != NULL;
+    errand_clear(&task->errand);
+    return make_ready_again(run, task, error);
 }
 
 bool task_start(Run *run, Task *task, GError **error) {
     task->started = g_get_real_time();
     task->state = TASK_RUNNING;
     g_autoptr(GError) reason = NULL;
-    if (task->distributed)
+    if (task->errand.route != ROUTE_HERE)
         return start_job(run, task, &reason) || keep_here(run, task, reason, error);
     return start_job(run, task, error);
 }
@@ -227,10 +230,14 @@ static bool start_again(Run *run, Task *task, GError **error) {
     return task->job && start_job(run, task, error);
 }
 
-static bool finish_distributed(Run *run, Task *task, GError **error) {
+static bool finish_errand(Run *run, Task *task, GError **error) {
     g_autoptr(GError) reason = NULL;
+    if (task->errand.route == ROUTE_SURVEY)
+        return distcc_survey(&task->errand, task->job, &reason)
+                   ? make_ready_again(run, task, error)
+                   : keep_here(run, task, reason, error);
     g_autoptr(GBytes) facts = NULL;
-    g_autoptr(Entry) answer = distcc_answer(task->job, task->step, &task->context, &facts, &reason);
+    g_autoptr(Entry) answer = distcc_answer(&task->errand, task->job, &facts, &reason);
     if (!answer || !(reuse(answer, &(Reuse){run, task}) || fail(&reason, "the answer is damaged")))
         return keep_here(run, task, reason, error);
     job_close_channel(task->job);
@@ -244,8 +251,8 @@ static bool finish_distributed(Run *run, Task *task, GError **error) {
 }
 
 bool task_finish(Run *run, Task *task, GError **error) {
-    if (task->distributed)
-        return finish_distributed(run, task, error);
+    if (task->errand.route != ROUTE_HERE)
+        return finish_errand(run, task, error);
     if (!task->warm)
         task->seen = observe_job(task->job, task->step, &task->context, NULL);
     else if (!warm_finish(task->warm, &task->seen, &task->attempt))
@@ -281,6 +288,7 @@ void task_reset(Run *run, Task *task) {
     g_clear_pointer(&task->warm, warm_free);
     g_clear_pointer(&task->job, job_free);
     observation_clear(&task->seen);
+    errand_clear(&task->errand);
     g_free(task->why);
     *task = (Task){task->planned, task->step, TASK_WAITING, task->rank,
                    .inputs = g_array_set_size(task->inputs, 0)};

@@ -5,6 +5,7 @@
 
 #include "exec/observe.h"
 #include "plan/plan.h"
+#include "remote/distcc.h"
 #include "warm/warm.h"
 
 // An artifact's bytes.
@@ -28,7 +29,7 @@ typedef struct {
     Job *job;
     Warm *warm;
     guint attempt;
-    bool distributed; // it goes to a worker, and so needs no slot
+    Errand errand; // on a worker, a step needs no slot
     int status;
     Observation seen; // of a run; of a reused step, its messages and facts alone
     bool unsaved;     // it ran, and its result can be stored
@@ -57,7 +58,7 @@ const File *run_file(const Run *run, const Artifact *artifact);
 bool task_prepare(Run *run, Task *task, GError **error);
 bool task_start(Run *run, Task *task, GError **error);
 // For a task whose job has ended. It may be started again at once, and so be running still,
-// or be ready to run here after a worker failed.
+// or be ready for its next job, here or on a worker.
 bool task_finish(Run *run, Task *task, GError **error);
 void task_save(const Run *run, Task *task);
 // Ends its job and forgets its results.

@@ -2,11 +2,12 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 import servers
-from oracle import ARCH, KERNEL
+from oracle import ARCH, KERNEL, Oracle
 
 pytestmark = pytest.mark.slow
 COMPILE = ["-c", "k.cu", ARCH]
@@ -53,10 +54,35 @@ def test_steps_run_on_the_worker(nvcc, worker, flags, local):
     nvcc.check(*COMPILE, *flags, cwd="a b", plain=plain, expect="hit")
 
 
+def test_a_working_folder_behind_a_link(nvcc, worker):
+    nvcc.write("real/k.cu", SOURCE)
+    (link := nvcc.folder / "link").symlink_to("real")
+    with worker(Path(nvcc.compiler).parent):
+        nvcc.check("-ptx", "-G", "k.cu", ARCH, cwd="link", env={"PWD": str(link)})
+    assert "cicc" in on_workers(nvcc)
+
+
+@pytest.mark.parametrize("flags", [["-MD"], ["-g", "-fgpu-rdc"]])
+def test_hip_sources_are_lent_to_the_worker(gpumake, program, worker, flags):
+    """The worker's user cannot enter the test's folder, if the tests run as root."""
+    hipcc = Oracle(gpumake, program("hipcc"))
+    compile = ["--offload-arch=gfx90a", "-c", "src/k.hip", "-Ifirst", "-Iinc", "-Wall", *flags]
+    listing = subprocess.run([hipcc.compiler, "-###", *compile[:1], "-c", "-xhip", os.devnull], capture_output=True, text=True)
+    clang = next(line.split('"')[1] for line in listing.stderr.splitlines() if '"-cc1"' in line)
+    hipcc.write("inc/v.h", "#pragma once\nconstexpr int VALUE = 1;\n")
+    includes = '#include <hip/hip_runtime.h>\n#include "v.h"\n#include "../inc/v.h"\n'
+    hipcc.write("src/k.hip", includes + KERNEL.replace("1;", "VALUE; int unused;"))
+    with worker(Path(clang).parent):
+        plain = hipcc.check_twice(*compile)
+        hipcc.write("first/v.h", "#warning this one comes first\n")
+        assert hipcc.check(*compile).err != plain.err
+    assert on_workers(hipcc) == {"compile", "host"}, hipcc.report()
+
+
 def test_an_error_is_reported_as_the_compiler_does(nvcc, worker):
     with worker(Path(nvcc.compiler).parent):
         nvcc.write("k.cu", KERNEL + "int broken = missing;\n")
-        nvcc.check(*COMPILE, status=2, expect=None)
+        nvcc.check(*COMPILE, status=2)
         nvcc.write("k.cu", KERNEL)
         nvcc.check(*COMPILE)
     assert "cicc" in on_workers(nvcc)

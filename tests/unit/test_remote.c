@@ -4,6 +4,7 @@
 #include "cache/facts.h"
 #include "plan/nvcc.h"
 #include "remote/bundle.h"
+#include "remote/loan.h"
 
 static const Places HERE = {{"/w/a/build", "/w/a/build", "/w/a", "/real/a"}};
 static const Places THERE = {{"/b", "/b", "/src/b", "/src/b"}};
@@ -79,13 +80,16 @@ TEST(damaged_facts_are_refused_or_renewed) {
 
 static Bundle bundle_with(GStrv argv) {
     static char *lists[][2] = {{"LANG=C"}, {OWN(".ii")}, {OWN(".ptx")}, {OWN(".c")}};
-    return (Bundle){argv, lists[0], lists[1], lists[2], lists[3], "/w", "identity"};
+    return (Bundle){argv, lists[0], lists[1], lists[2], lists[3], "/w", "/w", "identity"};
 }
 
 TEST(a_worker_refuses_other_programs_and_files) {
     const GStrv refused[] = {
         LIST("sh", "-c", "true"),
-        LIST("../cicc"),
+        LIST("../cicc", "-m64"),
+        LIST("clang", "-c", OWN(".ii")),
+        LIST("clang", "-cc1", "-fpass-plugin=x"),
+        LIST("clang", "-cc1", "-dependency-file", "/w/x"),
         LIST("cicc", "-o", "/w/x"),
         LIST("cicc", "-o", OWN("/../x")),
         LIST("cicc", "@options"),
@@ -111,6 +115,11 @@ static void assert_own_files(char **paths) {
 TEST(no_damaged_bundle_gets_out_of_its_folder) {
     Bundle good =
         bundle_with(LIST("cicc", "--orig_src_file_name", "/w/k.cu", OWN(".ii"), "-o", OWN(".ptx")));
+    g_autoptr(Facts) facts = facts_new();
+    facts_observe(facts, &(FactContext){0}, FACT_MISSING, "/w/none.h");
+    facts_observe(facts, &(FactContext){0}, FACT_TYPE, "/");
+    g_autoptr(GBytes) lent = facts_store(facts);
+    g_autoptr(GVariant) loan = good.loan = loan_of(lent, NULL);
     g_autoptr(GBytes) packed = bundle_pack(&good);
     g_auto(Bundle) same = bundle_unpack(packed);
     assert_true(bundle_check(&same, NULL) && g_strv_equal((void *)same.argv, (void *)good.argv));
