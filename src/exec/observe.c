@@ -205,6 +205,10 @@ static void note_record(Observer *observer, const Record *record) {
         if (observer->has_messages)
             note(observer, FACT_TERMINAL, "");
         break;
+    case RECORD_LOST:
+        observer->result->cut_short = observer->result->outdated = true; // and so its checkpoints
+        doubt(observer, "the disk", " is full");
+        break;
     case RECORD_WRITE:
         break;
     }

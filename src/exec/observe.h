@@ -11,6 +11,7 @@ typedef struct {
     char *doubt;       // then, why not
     char *stray;       // a file that it wrote besides its outputs
     bool unseen;       // some of its work was done out of the preloaded library's sight
+    bool cut_short;    // it could not write all of its files or messages
     bool outdated;     // a file that it read has changed since
     bool saw_stand_in; // it used a stand-in as a path
 } Observation;

@@ -83,6 +83,7 @@ typedef enum {
     RECORD_CLOCK,
     RECORD_PID,
     RECORD_TERMINAL,
+    RECORD_LOST, // something could not be written
 } RecordKind;
 
 typedef struct {

@@ -77,3 +77,6 @@ void clang_driver_start(const char *name, char **argv);
 
 // loan.c
 const char *lent_path(const char *path, char buffer[PATH_MAX]);
+
+// write_hooks.c
+void check_open_streams(void);

@@ -200,6 +200,7 @@ static bool is_interpreter(const char *program) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     record_libraries(); // plug-ins
+    check_open_streams();
     report_exit(status);
 }
 

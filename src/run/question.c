@@ -32,7 +32,7 @@ static char *run_question(const char *const *argv, const FactContext *context, c
     facts_observe(known, context, FACT_VARIABLE, "PATH"); // the answer repeats it
     facts_observe(known, context, FACT_CWD, "");
     g_auto(Observation) seen = observe_job(job, step, context, known);
-    if (job->status != 0 || seen.unseen || g_bytes_get_size(seen.out)) {
+    if (job->status != 0 || seen.unseen || seen.cut_short || g_bytes_get_size(seen.out)) {
         fail(error, seen.unseen ? "the compiler cannot be watched: it does not load libraries"
                                 : "the compiler did not list its steps");
         return NULL;

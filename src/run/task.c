@@ -211,6 +211,8 @@ static bool is_believable(const Task *task, GError **error) {
     if (task->status == JOB_KILLED ||
         (task->status >= FIRST_SHELL_STATUS && task->status <= LAST_SHELL_STATUS))
         return fail(error, "%s was killed or could not start", name);
+    if (task->seen.cut_short)
+        return fail(error, "%s could not write all of its output", name);
     if (task->seen.unseen || (task->status && missed_own_file(task->seen.err)))
         return fail(error, "%s cannot be watched", name);
     if (task->seen.stray && !task->step->literal)
