@@ -64,6 +64,14 @@ static Digest type_value(G_GNUC_UNUSED const FactContext *context, const char *p
     return (Digest){{(info.st_mode & S_IFMT) >> 12, !!(info.st_mode & 0111)}};
 }
 
+static Digest date_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return (Digest){0};
+    gint64 shown[] = {info.st_mtime, info.st_size};
+    return digest_bytes(shown, sizeof shown);
+}
+
 static Digest list_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
     g_autoptr(Strings) names = folder_names(path);
     return digest_strings("names", strings_vector(names));
@@ -172,6 +180,7 @@ static const struct {
     [FACT_SEED] = {seed_value, "the module id must differ for each output", .moves = true},
     [FACT_EXACT] = {exact_value, "its messages name lines that moved"},
     [FACT_PLACE] = {place_value, "it names the folders that it was compiled in"},
+    [FACT_DATE] = {date_value, " has another date, which line information holds"},
 };
 
 Digest fact_value(const FactContext *context, FactKind kind, const char *name) {

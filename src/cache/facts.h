@@ -20,6 +20,7 @@ typedef enum {
     FACT_SEED,     // FactContext.seed
     FACT_EXACT,    // FactContext.exact
     FACT_PLACE,    // where a place, named by its digit, is; only with FactContext.places
+    FACT_DATE,     // a file's size, and its date to the second
     FACT_KINDS
 } FactKind;
 

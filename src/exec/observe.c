@@ -149,7 +149,7 @@ static void note_settled(Observer *observer, FactKind kind, const char *path) {
     if (kind == FACT_TYPE && !found) {
         observer->result->outdated = true;
         doubt(observer, path, " was removed during the compile");
-    } else if (kind != FACT_TYPE && found && (kind == FACT_LIST || S_ISLNK(info.st_mode)) &&
+    } else if (kind != FACT_TYPE && found && (kind != FACT_LINK || S_ISLNK(info.st_mode)) &&
                !stamp_is_before(&stamp, observer->job->channel->began)) {
         doubt(observer, path, " changed during the compile");
     } else {
@@ -172,6 +172,8 @@ static void note_record(Observer *observer, const Record *record) {
         break;
     case RECORD_EXISTS:
         note_settled(observer, FACT_TYPE, text);
+        if (observer->step->tool->shows_dates && g_file_test(text, G_FILE_TEST_IS_REGULAR))
+            note_settled(observer, FACT_DATE, text);
         break;
     case RECORD_LIST:
         note_settled(observer, FACT_LIST, text);

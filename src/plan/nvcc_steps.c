@@ -7,7 +7,7 @@ const Tool nvcc_cudafe = {"cudafe++", 0.7, .resume = RESUME_FRONT_END, .ignores_
                           .uses_pid = true};
 const Tool nvcc_cicc = {"cicc", 0.6, .resume = RESUME_FRONT_END, .ignores_clock = true,
                         .uses_pid = true};
-const Tool nvcc_ptxas = {"ptxas", 0.3, .ignores_clock = true};
+const Tool nvcc_ptxas = {"ptxas", 0.3, .ignores_clock = true, .shows_dates = true};
 const Tool nvcc_fatbinary = {"fatbinary", 0.01, .ignores_clock = true};
 const Tool nvcc_host_compiler = {"host compile", 0.4};
 
@@ -67,7 +67,8 @@ static FileUse use_of(const Step *step, guint index, const char **path) {
     const char *word = *path = strings_at(step->argv, index);
     const char *before = strings_at(step->argv, index - 1);
     if (strcmp(before, MODULE_ID) == 0 && strings_find(step->argv, MAKES_MODULE_ID) >= 0)
-        return step_option(step, "--gen_c_file_name") ? FILE_OUTPUT : FILE_MENTION; // made with that
+        return step_option(step, "--gen_c_file_name") ? FILE_OUTPUT
+                                                      : FILE_MENTION; // made with that
     for (size_t i = 0; i < G_N_ELEMENTS(file_flags); i++) {
         const char *flag = file_flags[i].flag;
         bool joined = g_str_has_suffix(flag, "=");

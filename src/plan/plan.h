@@ -43,6 +43,7 @@ typedef struct {
     ResumeKind resume;
     bool uncached;      // its output costs more to store than to make
     bool ignores_clock; // it reads the date, but none of its output shows it
+    bool shows_dates;   // its output may hold the date and size of a file that it does not read
     bool uses_pid;      // its output may hold its process id, to be unique
     bool silent; // its messages would differ from the compiler's, which must run if it has any
 } Tool;

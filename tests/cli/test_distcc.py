@@ -67,7 +67,11 @@ def test_hip_sources_are_lent_to_the_worker(gpumake, program, worker, flags):
     """The worker's user cannot enter the test's folder, if the tests run as root."""
     hipcc = Oracle(gpumake, program("hipcc"))
     compile = ["--offload-arch=gfx90a", "-c", "src/k.hip", "-Ifirst", "-Iinc", "-Wall", *flags]
-    listing = subprocess.run([hipcc.compiler, "-###", *compile[:1], "-c", "-xhip", os.devnull], capture_output=True, text=True)
+    listing = subprocess.run(
+        [hipcc.compiler, "-###", *compile[:1], "-c", "-xhip", os.devnull],
+        capture_output=True,
+        text=True,
+    )
     clang = next(line.split('"')[1] for line in listing.stderr.splitlines() if '"-cc1"' in line)
     hipcc.write("inc/v.h", "#pragma once\nconstexpr int VALUE = 1;\n")
     includes = '#include <hip/hip_runtime.h>\n#include "v.h"\n#include "../inc/v.h"\n'

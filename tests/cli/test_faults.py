@@ -24,7 +24,14 @@ def test_no_fault_gives_a_wrong_object(gpumake, program):
 @pytest.mark.slow
 def test_an_output_that_was_cut_short_is_not_kept(nvcc, tmp_path_factory):
     """The disk fills while fatbinary writes, which succeeds all the same."""
-    small = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=14m tmpfs "$TMPDIR" && "$@"', "sh"]
+    small = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=14m tmpfs "$TMPDIR" && "$@"',
+        "sh",
+    ]
     env = {"TMPDIR": str(tmp_path_factory.mktemp("small")), "GPUMAKE_WARM_MEMORY": "0"}
     if nvcc.outcome([*small, "true"], env).status:
         pytest.skip("no small file system can be mounted here")

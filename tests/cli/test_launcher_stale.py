@@ -211,3 +211,9 @@ def test_the_same_source_in_another_folder(nvcc):
     shutil.copytree(nvcc.folder / "a", nvcc.folder / "b")
     for folder in ("a", "b"):
         nvcc.check(*COMPILE, "-g", "-lineinfo", cwd=folder)
+
+
+def test_line_information_has_the_sources_date(nvcc):
+    source = nvcc.write("k.cu", KERNEL)
+    check_change(nvcc, lambda: os.utime(source, (1e9, 1e9)), "-lineinfo")
+    assert nvcc.steps()["cicc compute_80"] == "reused"
