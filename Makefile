@@ -4,7 +4,7 @@ PYTEST := $(WITH_TOOLS) python -m pytest
 
 PREFIX ?= /usr/local
 
-.PHONY: all test lint format clean
+.PHONY: all test faults lint format clean
 .PHONY: install wheel deb
 
 all:
@@ -21,6 +21,10 @@ test:
 	cd build/sanitize && ctest --output-on-failure
 	$(PYTEST) --gpumake=build/sanitize/gpumake -m "not slow"
 	$(PYTEST) --gpumake=build/gpumake
+
+faults: all
+	scripts/setup test
+	$(WITH_TOOLS) python tests/cli/faults.py --seed $(or $(SEED),1) --faults $(or $(FAULTS),1000)
 
 lint:
 	scripts/setup lint

@@ -53,7 +53,9 @@ static Route first_route(const Step *step, const FactContext *context) {
     g_auto(Bundle) bundle = bundle_of(step, context);
     if (!bundle_check(&bundle, NULL) || is_resting(rest_key(step)))
         return ROUTE_HERE;
-    return step->reads_source ? ROUTE_SURVEY : ROUTE_WORKER;
+    if (!step->reads_source)
+        return ROUTE_WORKER;
+    return strings_find(step->argv, "-cc1") == 1 ? ROUTE_SURVEY : ROUTE_HERE;
 }
 
 Errand errand_new(const Step *step, const FactContext *context) {
@@ -65,7 +67,6 @@ void errand_clear(Errand *errand) {
     errand->route = ROUTE_HERE;
 }
 
-// Of the tools that workers run, only clang reads a source.
 static bool start_survey(const Errand *errand, Job *job, GError **error) {
     g_autoptr(Strings) argv = strings_new();
     const char *before = "";
