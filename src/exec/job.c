@@ -97,6 +97,18 @@ static char *own_file(const Job *job, const char *name) {
     return g_build_filename(job->folder, name, NULL);
 }
 
+// A resumed job keeps the environment of the one that left its checkpoint, and these records of it.
+static void record_settings(Channel *channel, char **env) {
+    for (; *env; env++) {
+        uint32_t size;
+        Record *record = channel_reserve(channel, strlen(*env), &size);
+        if (record) {
+            *record = (Record){size, RECORD_SETTING};
+            g_stpcpy(record->text, *env);
+        }
+    }
+}
+
 bool job_start(Job *job, const char *const *argv, char **env, GError **error) {
     g_autofree char *program = program_on_path(argv[0], g_environ_getenv(env, "PATH"), NULL);
     if (!program)
@@ -107,8 +119,11 @@ bool job_start(Job *job, const char *const *argv, char **env, GError **error) {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY | O_CREAT, 0600);
-    if (job->channel->resume.kind) // a checkpoint must hold none of the caller's pipes
+    if (job->channel->resume.kind) {
+        record_settings(job->channel, env);
+        // A checkpoint must hold none of the caller's pipes.
         posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    }
     posix_spawnattr_t attributes;
     sigset_t none;
     sigemptyset(&none);
@@ -129,6 +144,7 @@ bool job_resume(Job *job, int connection) {
         return false;
     }
     job->connection = connection;
+    job->asked = g_get_real_time();
     return true;
 }
 

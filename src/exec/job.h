@@ -13,6 +13,7 @@ typedef struct {
     int channel_fd;
     pid_t pid;      // of a started job, else 0
     int connection; // to a resumed job, else -1
+    gint64 asked;   // when, in microseconds
     int status;     // once it has ended: the exit status, or JOB_KILLED
 } Job;
 

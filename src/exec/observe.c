@@ -9,8 +9,7 @@
 // Set for each job, or covered by other facts.
 static const char *const own_variables[] = {
     "PATH", "TMPDIR", "MAKEFLAGS", "LD_PRELOAD", CHANNEL_VARIABLE, "CCACHE_DISABLE", NULL};
-// The dynamic linker and libc read these without a call that can be watched.
-static const char *const unwatched_variables[] = {
+const char *const unwatched_variables[] = {
     "LD_LIBRARY_PATH", "LD_PRELOAD", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", NULL};
 // These change only how messages look.
 static const char *const message_variables[] = {"TERM",       "COLORTERM", "COLUMNS",
@@ -27,6 +26,7 @@ typedef struct {
     GHashTable *written; // paths
     GHashTable *done;    // records, by kind and text
     GHashTable *folders; // path, to 1 + whether it exists
+    Strings *settings;   // the environment that the process really has, if it was resumed
     bool has_messages, read_source;
     Observation *result;
 } Observer;
@@ -123,11 +123,19 @@ static void note_resolved(Observer *observer, const char *pair) {
 }
 
 static void note_variable(Observer *observer, const char *name) {
-    if (strcmp(name, "PWD") == 0)
+    if (strcmp(name, "PWD") == 0) {
         note(observer, FACT_CWD, "");
-    else if (!g_strv_contains(own_variables, name) &&
-             (observer->has_messages || !g_strv_contains(message_variables, name)))
+    } else if (g_strv_contains(own_variables, name) ||
+               (!observer->has_messages && g_strv_contains(message_variables, name))) {
+        return;
+    } else if (observer->job->channel->resume.resumed &&
+               g_strcmp0(g_environ_getenv((char **)strings_vector(observer->settings), name),
+                         g_environ_getenv(observer->context->env, name)) != 0) {
+        observer->result->outdated = true;
+        doubt(observer, name, " was different for the checkpoint");
+    } else {
         note(observer, FACT_VARIABLE, name);
+    }
 }
 
 static void note_run(Observer *observer, const char *path) {
@@ -192,6 +200,10 @@ static void note_record(Observer *observer, const Record *record) {
         break;
     case RECORD_SCRIPT:
         note(observer, FACT_ENVIRONMENT, "");
+        if (observer->job->channel->resume.resumed) {
+            observer->result->outdated = true;
+            doubt(observer, "a script", " had the checkpoint's environment");
+        }
         break;
     case RECORD_CWD:
         note(observer, FACT_CWD, "");
@@ -211,6 +223,7 @@ static void note_record(Observer *observer, const Record *record) {
         observer->result->cut_short = observer->result->outdated = true; // and so its checkpoints
         doubt(observer, "the disk", " is full");
         break;
+    case RECORD_SETTING:
     case RECORD_WRITE:
         break;
     }
@@ -227,12 +240,15 @@ static const Record *next_record(const Channel *channel, const Record *record) {
 static void read_records(Observer *observer) {
     const Channel *channel = observer->job->channel;
     guint64 size = 0;
+    observer->result->unseen = true;
     for (const Record *record = NULL; (record = next_record(channel, record));) {
         size += record->size;
+        observer->result->unseen &= record->kind == RECORD_SETTING;
+        if (record->kind == RECORD_SETTING)
+            strings_add(observer->settings, record->text);
         if (record->kind == RECORD_WRITE)
             g_hash_table_add(observer->written, (char *)record->text);
     }
-    observer->result->unseen = !size;
     if (size != channel->used)
         doubt(observer, "the step", " looked at more files than can be recorded");
     for (const Record *record = NULL; (record = next_record(channel, record));) {
@@ -241,7 +257,8 @@ static void read_records(Observer *observer) {
             record->kind != RECORD_READ &&
             !g_hash_table_add(observer->done,
                               g_strdup_printf("%c%s", 'a' + record->kind, record->text));
-        if (repeated || g_hash_table_contains(observer->written, record->text) ||
+        if (repeated || record->kind == RECORD_SETTING ||
+            g_hash_table_contains(observer->written, record->text) ||
             g_str_has_prefix(record->text, "/sys/") || is_about_port(observer->step, record))
             continue;
         observer->result->saw_stand_in |= strstr(record->text, STAND_IN) != NULL;
@@ -296,7 +313,9 @@ Observation observe_job(const Job *job, const Step *step, const FactContext *con
     g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Observer observer = {job, step, context, facts, written, done, folders, .result = &result};
+    g_autoptr(Strings) settings = strings_new();
+    Observer observer = {job,     step,     context,          facts, written, done,
+                         folders, settings, .result = &result};
     observer.has_messages = g_bytes_get_size(result.out) || g_bytes_get_size(result.err);
     observer.read_source = step->reads_source && facts_have(facts, FACT_FILE, step->source);
     read_records(&observer);

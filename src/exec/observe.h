@@ -5,6 +5,9 @@
 #include "exec/job.h"
 #include "plan/plan.h"
 
+// The dynamic linker and libc read these without a call that can be watched.
+extern const char *const unwatched_variables[];
+
 typedef struct {
     GBytes *out, *err;
     GBytes *facts;     // NULL if the result may not be stored

@@ -192,7 +192,7 @@ void slots_sleep(const Slots *slots, const Signals *signals, const int *others, 
 
 bool slots_wait(Slots *slots, Signals *signals) {
     while (!signals_interrupted(signals)) {
-        if (slots_take(slots))
+        if (slots->held->len || slots_take(slots))
             return true;
         slots_sleep(slots, signals, NULL, 0);
     }

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Slots, slots_free)
 guint slots_held(const Slots *slots);
 // Takes one more if one is free.
 bool slots_take(Slots *slots);
-// Waits for a first one. False if the process is asked to end meanwhile.
+// Waits until it holds one. False if the process is asked to end meanwhile.
 bool slots_wait(Slots *slots, Signals *signals);
 // Gives back all but `count`.
 void slots_keep(Slots *slots, guint count);

@@ -16,6 +16,7 @@ struct Workspace {
     char *path;
     int lock; // held on the folder for as long as it is in use
     guint folders;
+    bool crowded;
 };
 
 static int lock_folder(const char *path) {
@@ -27,7 +28,11 @@ static int lock_folder(const char *path) {
     return fd;
 }
 
-static void sweep(const char *parent) {
+static guint own_count;
+
+// Returns how many of those in use have names that start with `kin`.
+static guint sweep(const char *parent, const char *kin) {
+    guint count = 0;
     g_autoptr(Strings) names = folder_names(parent);
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(parent, strings_at(names, i), NULL);
@@ -36,22 +41,28 @@ static void sweep(const char *parent) {
             file_remove_tree(path);
             close(lock);
         }
+        count += lock < 0 && g_str_has_prefix(strings_at(names, i), kin);
     }
+    return count;
 }
 
 Workspace *workspace_new(GError **error) {
     g_autofree char *name = g_strdup_printf("gpumake-%u", geteuid());
     g_autofree char *parent = g_canonicalize_filename(
         name, g_path_is_absolute(g_get_tmp_dir()) ? g_get_tmp_dir() : "/tmp");
+    g_autofree char *kin = g_strdup_printf("%08x", g_str_hash(cache_root()));
     // Another process may remove the parent as it ends, or sweep a folder before it is locked.
     for (int i = 0; i < TRIES; i++) {
         if (!private_folder(parent, i == TRIES - 1 ? error : NULL))
             continue;
-        sweep(parent);
-        g_autofree char *path = g_build_filename(parent, "XXXXXX", NULL);
+        bool crowded = sweep(parent, kin) > own_count;
+        g_autofree char *path = g_strconcat(parent, "/", kin, "XXXXXX", NULL);
         int lock = g_mkdtemp(path) ? lock_folder(path) : -1;
-        if (lock >= 0 && access(path, F_OK) == 0)
-            return g_memdup2(&(Workspace){g_steal_pointer(&path), lock}, sizeof(Workspace));
+        if (lock >= 0 && access(path, F_OK) == 0) {
+            own_count++;
+            return g_memdup2(&(Workspace){g_steal_pointer(&path), lock, 0, crowded},
+                             sizeof(Workspace));
+        }
         if (i == TRIES - 1)
             fail_errno(error, "cannot make a folder in %s", parent);
         if (lock >= 0)
@@ -68,11 +79,16 @@ char *workspace_folder(Workspace *workspace, GError **error) {
     return NULL;
 }
 
+bool workspace_is_crowded(const Workspace *workspace) {
+    return workspace->crowded;
+}
+
 void workspace_free(Workspace *workspace) {
     // A step that was just killed may still create a file.
     for (int i = 0; i < TRIES && !file_remove_tree(workspace->path); i++)
         g_usleep(1000);
     close(workspace->lock);
+    own_count--;
     g_autofree char *parent = g_path_get_dirname(workspace->path);
     rmdir(parent);
     g_free(workspace->path);

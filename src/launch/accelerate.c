@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "cache/stats.h"
 #include "exec/foreground.h"
 #include "run/report.h"
@@ -31,6 +32,9 @@ static bool check_destinations(const Plan *plan, GError **error) {
         if (path && strcmp(path, "/dev/null") != 0 &&
             (strcmp(path, "-") == 0 || (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))))
             return fail(error, "an output is not a regular file");
+        const Step *producer = ((Artifact *)plan->artifacts->pdata[i])->producer;
+        if (path && producer->source && path_is_same_file(path, producer->source))
+            return fail(error, "an output would replace its source");
     }
     return true;
 }
@@ -77,7 +81,7 @@ static bool compile_steps(Launch *launch, const Compile *compile, int *status, G
 }
 
 static int run_commands(Launch *launch, const Plan *plan, const char *link_folder) {
-    if (!slots_held(launch->slots) && !slots_wait(launch->slots, launch->signals))
+    if (!slots_wait(launch->slots, launch->signals))
         return 1;
     g_autofree char *real = g_strconcat(link_folder, "/" VIRTUAL_NAME, NULL);
     g_auto(GStrv) env = g_environ_setenv(g_strdupv(plan->env), "GPUMAKE_DISABLE", "1", TRUE);

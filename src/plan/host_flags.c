@@ -14,7 +14,6 @@ static const struct {
     {"-fsanitize", HOST_LINES},
     {"-fcontracts", HOST_LINES},
     {"-fopenacc", HOST_LINES},
-    {"-fopenmp", HOST_LINES},
     {"--coverage", HOST_LITERAL},
     {"-coverage", HOST_LITERAL},
     {"-fauto-profile", HOST_LITERAL},

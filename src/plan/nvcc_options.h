@@ -37,7 +37,7 @@ extern const NvccOption nvcc_options[];
 typedef struct {
     // For each role, the last value given, or the last option if it takes none; else NULL.
     char *given[NVCC_ROLES];
-    Strings *unknown; // options that are in no row
+    Strings *unknown;        // options that are in no row
     GPtrArray *thread_words; // the arguments themselves that ask for threads
     bool has_source;
     bool native; // it asks what hardware is present

@@ -114,7 +114,8 @@ static char *neutral_path(Step *step, guint index, const char *path) {
 // Whether the step's output may hold the names of its files.
 static bool needs_listed_names(const Builder *builder, const Step *step) {
     return builder->request->given[NVCC_KEEP] ||
-           (step->tool == &nvcc_ptxas && strings_find(step->argv, "-g") >= 0) ||
+           (step->tool == &nvcc_ptxas && (strings_find(step->argv, "-g") >= 0 ||
+                                          strings_find(step->argv, "--device-debug") >= 0)) ||
            (step->tool == &nvcc_host_compiler && host_traits(step->argv) & HOST_LITERAL);
 }
 

@@ -83,7 +83,8 @@ typedef enum {
     RECORD_CLOCK,
     RECORD_PID,
     RECORD_TERMINAL,
-    RECORD_LOST, // something could not be written
+    RECORD_SETTING, // NAME=VALUE, as it was when a job that may leave checkpoints started
+    RECORD_LOST,    // something could not be written
 } RecordKind;
 
 typedef struct {
@@ -134,6 +135,13 @@ typedef struct {
 } Channel;
 
 #define CHANNEL_ROOM (CHANNEL_SIZE - sizeof(Channel))
+
+// Room for a record with this much text, or NULL. It counts once its `size` is set.
+static inline Record *channel_reserve(Channel *channel, size_t length, uint32_t *size) {
+    *size = (sizeof(Record) + length + 1 + 7) & ~(size_t)7;
+    uint64_t offset = atomic_fetch_add(&channel->used, *size);
+    return offset + *size > CHANNEL_ROOM ? NULL : (Record *)(channel->records + offset);
+}
 
 // Writes stand-in number `index` in STAND_IN_LENGTH + 1 bytes.
 static inline void stand_in_name(int index, char *name) {

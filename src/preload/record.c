@@ -115,11 +115,10 @@ void note_folder_changed(void) {
 }
 
 static void add(RecordKind kind, const char *folder, const char *text, const struct stat *info) {
-    size_t size = (sizeof(Record) + strlen(folder) + strlen(text) + 1 + 7) & ~(size_t)7;
-    uint64_t offset = atomic_fetch_add(&current->used, size);
-    if (offset + size > CHANNEL_ROOM)
+    uint32_t size;
+    Record *entry = channel_reserve(current, strlen(folder) + strlen(text), &size);
+    if (!entry)
         return;
-    Record *entry = (Record *)(current->records + offset);
     stpcpy(stpcpy(entry->text, folder), text);
     entry->kind = kind;
     if (kind == RECORD_READ) {

@@ -188,7 +188,7 @@ static bool collect_ended(Run *run, GError **error) {
         if (task->state != TASK_RUNNING)
             continue;
         if (task->job->connection >= 0 && !task->job->channel->resume.resumed &&
-            g_get_real_time() - task->started > ANSWER_SECONDS * G_USEC_PER_SEC && !task->attempt)
+            g_get_real_time() - task->job->asked > ANSWER_SECONDS * G_USEC_PER_SEC)
             job_kill(task->job);
         if (job_poll(task->job) && !task_finish(run, task, error))
             return false;

@@ -8,8 +8,7 @@
 #include "cache/memo.h"
 #include "warm/method.h"
 
-// A front end's memory, roughly, after so many bytes of input.
-enum { BASE_MEMORY = 100 << 20, MEMORY_PER_BYTE = 45, WORTHWHILE_BYTES = 48 << 10 };
+enum { WORTHWHILE_BYTES = 48 << 10 };
 
 static void hash_identity(Hasher *hasher, const char *path, bool with_dates) {
     struct stat info = {0};
@@ -21,21 +20,27 @@ static void hash_identity(Hasher *hasher, const char *path, bool with_dates) {
 Hasher checkpoint_hasher(const Warm *warm) {
     Hasher hasher = hasher_new("checkpoint");
     hasher_strings(&hasher, strings_vector(warm->argv));
-    Digest environment = fact_value(warm->context, FACT_ENVIRONMENT, "");
-    hasher_value(&hasher, environment);
+    // The variables that it was seen to read are compared after each run.
+    for (const char *const *name = unwatched_variables; *name; name++)
+        hasher_string(&hasher, g_environ_getenv(warm->context->env, *name));
     hasher_value(&hasher, warm->job->channel->terminal);
     hasher_value(&hasher, warm->proving);
     g_autofree char *tool = program_on_path(strings_at(warm->argv, 0),
                                             g_environ_getenv(warm->context->env, "PATH"), NULL);
     hash_identity(&hasher, tool ? tool : "", true);
     hash_identity(&hasher, "/proc/self/exe", true);
-    // It must see the same files, and run with the same priority on the same cores.
+    // It must see the same files, and run with the same priority and limits on the same cores.
     hash_identity(&hasher, "/proc/self/ns/mnt", false);
     hash_identity(&hasher, "/proc/self/ns/pid", false);
     hash_identity(&hasher, "/", false);
     int priority[] = {getpriority(PRIO_PROCESS, 0), sched_getscheduler(0)};
     cpu_set_t cores = {0};
     sched_getaffinity(0, sizeof cores, &cores);
+    struct rlimit limits[3];
+    getrlimit(RLIMIT_AS, &limits[0]);
+    getrlimit(RLIMIT_STACK, &limits[1]);
+    getrlimit(RLIMIT_FSIZE, &limits[2]);
+    hasher_value(&hasher, limits);
     hasher_value(&hasher, priority);
     hasher_value(&hasher, cores);
     return hasher;
@@ -73,18 +78,24 @@ static int deepest_seen(const Warm *warm) {
     return index;
 }
 
+static bool has_top_between(const Warm *warm, int from, int to) {
+    while (from < to && !boundary(warm, from)->top)
+        from++;
+    return from < to;
+}
+
+static bool is_first_top(const Warm *warm, int index) {
+    return warm->trust == TRUST_SHARED && boundary(warm, index)->top &&
+           !has_top_between(warm, 0, index);
+}
+
 // The first boundary serves every source, the deepest seen before those like this one, and the
 // last this source's next edit.
 static bool is_wanted(const Warm *warm, int index, guint64 reached) {
     const Boundary *at = boundary(warm, index);
-    if (at->offset - reached < MAX(WORTHWHILE_BYTES, reached / 32))
-        return false;
-    bool first = warm->trust == TRUST_SHARED, last = true;
-    for (int i = 0; at->top && i < (int)warm->boundaries->len; i++) {
-        first &= i >= index || !boundary(warm, i)->top;
-        last &= i <= index || !boundary(warm, i)->top;
-    }
-    return index == warm->seen_at || (at->top && (first || last));
+    bool last = at->top && !has_top_between(warm, index + 1, (int)warm->boundaries->len);
+    return at->offset - reached >= MAX(WORTHWHILE_BYTES, reached / 32) &&
+           (index == warm->seen_at || last || is_first_top(warm, index));
 }
 
 void boundaries_choose_stops(Warm *warm) {
@@ -95,6 +106,9 @@ void boundaries_choose_stops(Warm *warm) {
     guint64 memory = 0;
     for (int i = warm->resumed_at + 1; i < (int)warm->boundaries->len; i++) {
         const Boundary *at = boundary(warm, i);
+        // Few of the sources in a whole build are edited next, and a checkpoint is not free.
+        if (workspace_is_crowded(warm->workspace) && i > warm->seen_at && !is_first_top(warm, i))
+            continue;
         // Which #include lines a preprocessor will skip is not known yet, so it is offered all.
         if (resume->stop_count == STOP_LIMIT || (front_end && !is_wanted(warm, i, reached)))
             continue;

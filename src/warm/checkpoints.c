@@ -63,8 +63,9 @@ static int open_socket(const char *name, bool binding) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder(), name);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || (binding ? bind(fd, (struct sockaddr *)&address, sizeof address) || listen(fd, 64)
-                           : connect(fd, (struct sockaddr *)&address, sizeof address)) == 0)
+    if (fd < 0 ||
+        (binding ? bind(fd, (struct sockaddr *)&address, sizeof address) || listen(fd, SOMAXCONN)
+                 : connect(fd, (struct sockaddr *)&address, sizeof address)) == 0)
         return fd;
     int reason = errno;
     close(fd);
@@ -79,13 +80,18 @@ int checkpoint_connect(const char *name) {
     return fd;
 }
 
-static bool is_alive(const char *name) {
+bool checkpoint_is_alive(const char *name) {
     int fd = checkpoint_connect(name);
     return fd >= 0 ? close(fd) == 0 : errno == EAGAIN;
 }
 
-int checkpoint_claim(const char *name) {
-    return is_alive(name) ? -1 : open_socket(name, true);
+bool checkpoint_claim(const char *name, guint64 bytes) {
+    if (checkpoint_is_alive(name) || open_socket(name, true) < 0)
+        return false;
+    g_autofree char *path = g_strconcat(folder_path, "/", name, HELD_SUFFIX, NULL);
+    g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT "\n", bytes);
+    g_file_set_contents_full(path, text, -1, 0, 0600, NULL);
+    return true;
 }
 
 void checkpoint_touch(const char *name) {
@@ -146,7 +152,7 @@ CheckpointUse checkpoints_use(void) {
     g_autoptr(Strings) names = checkpoints_list();
     CheckpointUse use = {0};
     for (guint i = 0; i < names->len; i++) {
-        if (is_alive(strings_at(names, i))) {
+        if (checkpoint_is_alive(strings_at(names, i))) {
             use.count++;
             use.bytes += held_by(strings_at(names, i));
         }

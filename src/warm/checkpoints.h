@@ -18,9 +18,10 @@ const char *checkpoints_folder(void);
 Strings *checkpoints_list(void);
 // A connection to the checkpoint, or -1. One that has died is forgotten.
 int checkpoint_connect(const char *name);
-// Takes a name for this process, so that it can be stopped like a checkpoint. Returns the socket,
-// or -1 if a live process has the name.
-int checkpoint_claim(const char *name);
+bool checkpoint_is_alive(const char *name);
+// Takes a name for this process, so that it is counted and stopped like a checkpoint. False if a
+// live process has the name.
+bool checkpoint_claim(const char *name, guint64 bytes);
 void checkpoint_touch(const char *name);
 void checkpoint_end(const char *name);
 // Forgets a name without ending its process.

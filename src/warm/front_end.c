@@ -8,6 +8,7 @@
 
 const char *const source_name_flags[] = {"--orig_src_file_name", "--orig_src_path_name", NULL};
 
+static const char AT_THE_TOP[] = "# 0 \"<command-line>\"\n";
 static const char BACK_AT_THE_TOP[] = "# 0 \"<command-line>\" 2\n";
 enum { MARKER_NAME = 2, TOP_GAP = 8 << 10, NESTED_GAP = 48 << 10, FIRST_TOP = 64 << 10 };
 
@@ -19,8 +20,7 @@ typedef struct {
     guint64 offset, last_top, last_boundary;
     Span source;  // as line markers name it
     bool sharing; // nothing so far is particular to this source
-    bool in_source;
-    guint64 line; // there
+    Span gap;     // the source's markers and blank lines since the last header, not yet written
 } Rewriter;
 
 static void put(Rewriter *rewriter, Span text) {
@@ -29,9 +29,8 @@ static void put(Rewriter *rewriter, Span text) {
     rewriter->offset += text.size;
 }
 
-static void put_marker(Rewriter *rewriter, guint64 line, const char *file) {
-    g_autofree char *marker = g_strdup_printf("# %" G_GUINT64_FORMAT " \"%s\"\n", line, file);
-    put(rewriter, (Span){marker, strlen(marker)});
+static void put_text(Rewriter *rewriter, const char *text) {
+    put(rewriter, (Span){text, strlen(text)});
 }
 
 // Which places count depends only on the text before them, so all sources agree on them.
@@ -53,44 +52,45 @@ static void end_sharing(Rewriter *rewriter) {
     if (!resume->search_at)
         resume->search_at = rewriter->offset;
     hasher_value(&rewriter->hasher, resume->names);
-    if (rewriter->in_source)
-        put_marker(rewriter, rewriter->line, resume->names[MARKER_NAME]);
+    if (rewriter->gap.data)
+        put(rewriter, rewriter->gap);
 }
 
-static void take_marker(Rewriter *rewriter, Span text, const LineMarker *marker) {
-    bool is_source = marker->file.size == rewriter->source.size &&
-                     memcmp(marker->file.data, rewriter->source.data, marker->file.size) == 0;
-    if (rewriter->sharing && is_source && (marker->enters || marker->system))
-        end_sharing(rewriter);
-    rewriter->in_source = is_source;
-    rewriter->line = marker->line;
-    if (!rewriter->sharing || !is_source)
-        put(rewriter, text);
-    else if (marker->returns)
-        put(rewriter, (Span){BACK_AT_THE_TOP, strlen(BACK_AT_THE_TOP)});
-    if (rewriter->sharing && marker->enters && !rewriter->resume->search_at)
-        rewriter->resume->search_at = rewriter->offset;
-    if (marker->returns)
-        offer_boundary(rewriter, is_source || span_starts_with(marker->file, "<"));
+// Another header follows the gap, so nothing of the source need show, but perhaps its length.
+static void close_gap(Rewriter *rewriter) {
+    Span gap = rewriter->gap, line;
+    Scan scan = {NULL, gap.data, gap.data, gap.data + gap.size, gap.data};
+    while (scan_line(&scan, &line)) {
+        LineMarker marker;
+        bool is_marker = line_marker_parse(line, &marker);
+        if (is_marker && marker.returns)
+            put_text(rewriter, BACK_AT_THE_TOP);
+        else if (rewriter->warm->keeps_lines)
+            put_text(rewriter, is_marker ? AT_THE_TOP : "\n");
+    }
+    rewriter->gap = (Span){0};
 }
 
 static void take_block(Rewriter *rewriter, Span block) {
     LineMarker marker;
-    if (line_marker_parse(block, &marker) && marker.file.data) {
-        take_marker(rewriter, block, &marker);
-        return;
-    }
-    while (rewriter->sharing && rewriter->in_source && block.size) {
-        const char *newline = memchr(block.data, '\n', block.size);
-        size_t length = newline ? (size_t)(newline + 1 - block.data) : block.size;
-        if (!span_is_blank((Span){block.data, length})) {
-            end_sharing(rewriter);
-            break;
+    bool is_marker = line_marker_parse(block, &marker) && marker.file.data;
+    bool is_source = is_marker && marker.file.size == rewriter->source.size &&
+                     memcmp(marker.file.data, rewriter->source.data, marker.file.size) == 0;
+    if (is_marker && marker.returns && !(rewriter->sharing && rewriter->gap.data))
+        offer_boundary(rewriter, is_source || span_starts_with(marker.file, "<"));
+    if (rewriter->sharing && (is_source || (!is_marker && rewriter->gap.data))) {
+        if (is_marker ? !marker.enters && !marker.system : span_is_blank(block)) {
+            const char *start = rewriter->gap.data ? rewriter->gap.data : block.data;
+            rewriter->gap = (Span){start, block.data + block.size - start};
+            return;
         }
-        block = (Span){block.data + length, block.size - length};
-        rewriter->line++;
+        end_sharing(rewriter);
+    } else if (rewriter->sharing && rewriter->gap.data) {
+        close_gap(rewriter);
     }
     put(rewriter, block);
+    if (rewriter->sharing && is_marker && marker.enters && !rewriter->resume->search_at)
+        rewriter->resume->search_at = rewriter->offset;
 }
 
 static bool is_plain_name(Span name) {
@@ -135,7 +135,8 @@ static bool rewrite(Warm *warm, Scan *scan, const LineMarker *first, const char 
     if (rewriter.sharing) {
         char stand_in[STAND_IN_LENGTH + 1];
         stand_in_name(MARKER_NAME, stand_in);
-        put_marker(&rewriter, first->line, stand_in);
+        g_autofree char *marker = g_strdup_printf("# %d \"%s\"\n", (int)first->line, stand_in);
+        put_text(&rewriter, marker);
     } else {
         Digest cwd = fact_value(warm->context, FACT_CWD, "");
         hasher_value(&rewriter.hasher, cwd);

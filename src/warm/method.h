@@ -5,6 +5,9 @@
 #include "warm/checkpoints.h"
 #include "warm/warm.h"
 
+// A compiler's memory, roughly, after so many bytes of preprocessed input.
+enum { BASE_MEMORY = 100 << 20, MEMORY_PER_BYTE = 45 };
+
 // A place in an input that others may reach in the same state.
 typedef struct {
     guint64 offset;
@@ -34,7 +37,8 @@ struct Warm {
     const FactContext *context;
     Workspace *workspace;
     Trust trust;
-    bool proving; // the input is the proof's sample
+    bool keeps_lines; // a front end's input must keep its count of lines
+    bool proving;     // the input is the proof's sample
     Strings *argv;
     Facts *facts;       // what the method itself read
     GArray *boundaries; // in order
@@ -68,7 +72,8 @@ bool has_plain_lines(Span text);
 const char *directive_of(const char *line);
 
 // proof.c: whether this tool, with these flags, gives another source's result after a checkpoint.
-bool sharing_is_proved(const Warm *warm);
+// Sets `keeps_lines` if it does so only then.
+bool sharing_is_proved(Warm *warm);
 
 // front_end.c: the flags whose values name the source.
 extern const char *const source_name_flags[];

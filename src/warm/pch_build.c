@@ -17,6 +17,8 @@
 
 static const char URGENT[] = "urgent", HEADER[] = PCH_HEADER, OUTPUT[] = PCH_HEADER ".gch";
 
+static const char INPUT[] = "/proc/self/fd/0";
+
 // Marks a header that did not compile cleanly, so that it is not tried again.
 static Digest failure_key(const Digest *key) {
     return digest_strings("failed header", VECTOR(digest_text(key).text));
@@ -41,14 +43,22 @@ char *pch_find(const Digest *key, const FactContext *context) {
     return g_steal_pointer(&path);
 }
 
+// Builders without a slot all have one name, so that there is one of them at most.
+static CheckpointName builder_name(const Digest *key, bool urgent) {
+    return urgent ? checkpoint_name(key) : (CheckpointName){"idle-builder"};
+}
+
+static guint64 memory_for(const char *header) {
+    struct stat info = {0};
+    stat(header, &info);
+    return BASE_MEMORY + (guint64)info.st_size * MEMORY_PER_BYTE;
+}
+
 void pch_start_build(const Warm *warm, const Digest *key, const char *header, bool urgent) {
     Digest failure = failure_key(key);
-    g_autoptr(Strings) running = checkpoints_list();
-    CheckpointName name = checkpoint_name(key);
-    int other = strings_find(running, name.text) >= 0 ? checkpoint_connect(name.text) : -1;
-    if (other >= 0)
-        close(other);
-    if (other >= 0 || memo_number(&failure))
+    if (checkpoint_is_alive(builder_name(key, true).text) ||
+        checkpoint_is_alive(builder_name(key, urgent).text) || memo_number(&failure) ||
+        checkpoints_make_room(memory_for(header)) < (gint64)memory_for(header))
         return;
     g_autoptr(Strings) argv = strings_from(
         VECTOR("gpumake", PCH_BUILD_COMMAND, digest_text(key).text, urgent ? URGENT : "idle"));
@@ -114,7 +124,7 @@ static void build(const Digest *key, bool urgent, const char *const *compiler, S
     step_add_output(step, &(Artifact){0}, OUTPUT);
     g_autofree char *header = job_path(job, HEADER), *output = job_path(job, OUTPUT);
     g_autoptr(Staged) copy = staged_new(header, 0600);
-    if (!copy || !fd_append_file(copy->fd, "/proc/self/fd/0") || !staged_commit(copy) ||
+    if (!copy || !fd_append_file(copy->fd, INPUT) || !staged_commit(copy) ||
         !run(job, step, urgent, signals))
         return;
     g_auto(Observation) seen = observe_job(job, step, &(FactContext){environ}, NULL);
@@ -137,10 +147,11 @@ int pch_build_main(int argc, char **argv) {
         !signals_hold(&signals))
         return 2;
     jobs_begin();
-    CheckpointName name = checkpoint_name(&key);
-    if (checkpoint_claim(name.text) < 0)
+    bool urgent = strcmp(argv[2], URGENT) == 0;
+    CheckpointName name = builder_name(&key, urgent);
+    if (!checkpoint_claim(name.text, memory_for(INPUT)))
         return 0;
-    build(&key, strcmp(argv[2], URGENT) == 0, (const char *const *)argv + 3, &signals);
+    build(&key, urgent, (const char *const *)argv + 3, &signals);
     checkpoint_forget(name.text);
     return 0;
 }

@@ -33,6 +33,9 @@ static const struct {
     {"#pragma implementation", FOR_GOOD},
     {"#pragma interface", FOR_GOOD},
     {"#pragma message", FOR_GOOD},
+    {"#pragma omp begin", FOR_GOOD},
+    {"#pragma omp declare", FOR_GOOD},
+    {"#pragma omp requires", FOR_GOOD},
 };
 
 typedef struct {

@@ -6,14 +6,19 @@
 #include "cache/memo.h"
 #include "warm/method.h"
 
-enum { UNTRIED, PROVED, REFUTED, FILLER_LINES = 70000 };
+enum { UNTRIED, PROVED, PROVED_KEEPING_LINES, REFUTED, FILLER_LINES = 70000 };
 
-static const char HEADER[] = "namespace { template <class T> struct Box { T value; }; }\n"
-                             "static __attribute__((device)) int counter;\n"
-                             "inline __attribute__((device)) int next() { return ++counter; }\n";
+// With these, cicc's output names each lambda by the count of lines read before it.
+static const char *const line_counting_flags[] = {"-g", "-lto", "-olto", "--emit-optix-ir", NULL};
+
+static const char HEADER[] =
+    "namespace { template <class T> struct Box { T value; }; }\n"
+    "static __attribute__((device)) int counter;\n"
+    "template <class F> __attribute__((device)) int call(F f) { return f(); }\n"
+    "inline __attribute__((device)) int next() { return call([] { return ++counter; }); }\n";
 static const char BODY[] =
     "namespace { __attribute__((global)) void inner(Box<int> *box) { box->value = next(); } }\n"
-    "__attribute__((global)) void outer(int *out) { *out = next(); }\n"
+    "__attribute__((global)) void outer(int *out) { *out = call([] { return next(); }); }\n"
     "void *address() { return (void *)inner; }\n";
 static const char WARNING[] = "void careless() { int unused; }\n";
 
@@ -40,10 +45,10 @@ static Step *sample_step(const Step *real, const Sample *sample) {
     return step;
 }
 
-static bool write_sample(const Job *job, const Step *step, const Sample *sample) {
+static bool write_sample(const Job *job, const Step *step, const Sample *sample, int include_line) {
     g_autofree char *path = job_path(job, port_at(step->inputs, 0)->path);
     g_autofree char *filler = g_strnfill(FILLER_LINES, '\n');
-    g_autofree char *comment = g_strnfill(sample->include_line - 1, '\n');
+    g_autofree char *comment = g_strnfill(include_line - 1, '\n');
     bool may_warn = strings_find(step->argv, "--promote_warnings") < 0;
     FILE *out = writer_open(path, NULL);
     if (!out)
@@ -51,7 +56,7 @@ static bool write_sample(const Job *job, const Step *step, const Sample *sample)
     // The process id keeps this proof's checkpoint apart from those of others running now.
     fprintf(out, "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%d.h\" 1\n%s%s", sample->name,
             sample->name, comment, getpid(), HEADER, filler);
-    fprintf(out, "# %d \"%s\" 2\n\n%s%s", sample->include_line + 1, sample->name, BODY,
+    fprintf(out, "# %d \"%s\" 2\n\n%s%s", include_line + 1, sample->name, BODY,
             may_warn ? WARNING : "");
     return writer_close(out, NULL);
 }
@@ -84,10 +89,12 @@ typedef struct {
 static Trial run_sample(const Warm *real, const Sample *sample, bool shared, Strings *left) {
     g_autoptr(Step) step = sample_step(real->step, sample);
     g_autoptr(Job) job = job_new(real->workspace, NULL);
-    if (!job || !job_open_channel(job, NULL) || !write_sample(job, step, sample))
+    int include_line = real->keeps_lines ? samples[1].include_line : sample->include_line;
+    if (!job || !job_open_channel(job, NULL) || !write_sample(job, step, sample, include_line))
         return (Trial){0};
     g_autoptr(Warm) warm = warm_new(real->method, job, step, real->context, real->workspace);
     warm->proving = true;
+    warm->keeps_lines = real->keeps_lines;
     if ((shared && !warm->method->prepare(warm)) || !warm_launch(warm, NULL))
         return (Trial){0};
     job_wait(job);
@@ -107,12 +114,22 @@ static guint64 prove(const Warm *warm) {
     Trial cold = run_sample(warm, &samples[1], false, left);
     if (!cold.ended)
         return UNTRIED;
-    return cold.succeeded && resumed.succeeded && digest_equal(&cold.outcome, &resumed.outcome)
-               ? PROVED
-               : REFUTED;
+    if (!cold.succeeded || !resumed.succeeded || !digest_equal(&cold.outcome, &resumed.outcome))
+        return REFUTED;
+    return warm->keeps_lines ? PROVED_KEEPING_LINES : PROVED;
 }
 
-bool sharing_is_proved(const Warm *warm) {
+static guint64 find_verdict(Warm *warm) {
+    for (const char *const *flag = line_counting_flags; *flag; flag++)
+        warm->keeps_lines |= strings_find(warm->step->argv, *flag) >= 0;
+    guint64 verdict = prove(warm);
+    if (verdict != REFUTED || warm->keeps_lines)
+        return verdict;
+    warm->keeps_lines = true;
+    return prove(warm);
+}
+
+bool sharing_is_proved(Warm *warm) {
     g_autoptr(Step) neutral = sample_step(warm->step, &samples[0]);
     g_autofree char *tool = program_on_path(strings_at(neutral->argv, 0),
                                             g_environ_getenv(warm->context->env, "PATH"), NULL);
@@ -122,10 +139,17 @@ bool sharing_is_proved(const Warm *warm) {
         return false;
     Hasher hasher = hasher_new("proof");
     hasher_value(&hasher, programs);
-    hasher_strings(&hasher, strings_vector(neutral->argv));
+    // One proof serves the architectures of one code generator: those below 100, or the others.
+    for (guint i = 0; i < neutral->argv->len; i++) {
+        const char *word = strings_at(neutral->argv, i);
+        if (g_str_has_prefix(word, "compute_"))
+            word = g_ascii_strtoll(word + strlen("compute_"), NULL, 10) < 100 ? "old" : "new";
+        hasher_string(&hasher, word);
+    }
     Digest key = hasher_digest(&hasher);
     guint64 verdict = memo_number(&key);
-    if (verdict == UNTRIED && (verdict = prove(warm)) != UNTRIED)
+    if (verdict == UNTRIED && (verdict = find_verdict(warm)) != UNTRIED)
         memo_put_number(&key, verdict);
-    return verdict == PROVED;
+    warm->keeps_lines = verdict == PROVED_KEEPING_LINES;
+    return verdict == PROVED || warm->keeps_lines;
 }

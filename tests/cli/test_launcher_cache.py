@@ -52,7 +52,7 @@ def test_a_full_noexec_or_read_only_disk(nvcc, options):
     nvcc.gpumake.cache.mkdir()
     temporary = 'export TMPDIR="$GPUMAKE_CACHE_DIR"; ' if options == "noexec" else ""
     script = f'mount -t tmpfs -o {options} none "$GPUMAKE_CACHE_DIR"; {temporary}"$@" && "$@"'
-    script += f' && "$1" cache stats --json | grep -q \'"fallbacks": 0\' && "$1" cache stop'
+    script += ' && "$1" cache stats --json | grep -q \'"fallbacks": 0\' && "$1" cache stop'
     command = ["unshare", "-rm", "sh", "-c", script, "sh", nvcc.gpumake.path, nvcc.compiler]
     result = nvcc.outcome([*command, *COMPILE])
     assert result.files == nvcc.plain(*COMPILE).files

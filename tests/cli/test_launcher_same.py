@@ -7,12 +7,20 @@ from oracle import ARCH, KERNEL
 
 slow = pytest.mark.slow
 TWO = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"]
+HEADER = """\
+#include <cstdio>
+#define FACTOR 3
+template <class F> __device__ int apply(F f) { return f(); }
+inline __device__ int three() { return apply([] { return 3; }); }
+"""
 SOURCE = """\
+
 #include "local.h"
+
 namespace { __global__ void hidden(float *x) { *x *= FACTOR; } }
 static __device__ int counter;
 __managed__ int shared_value;
-template <class T> __global__ void bump(T *x) { *x += ++counter; }
+template <class T> __global__ void bump(T *x) { *x += apply([] { return ++counter; }) + three(); }
 const char *where() { return __FILE__; }
 void run(float *x) { hidden<<<1, 1>>>(x); bump<<<1, 1>>>(x); }
 """
@@ -44,6 +52,8 @@ COMMANDS = {
     "ptx with source": ["-ptx", ARCH, "-lineinfo", "-src-in-ptx"],
     "cubin": ["-cubin", ARCH, "-MMD", "-MP"],
     "debug cubin": ["-cubin", ARCH, "-G"],
+    "ptxas debug": ["-cubin", ARCH, "-lineinfo", "-Xptxas", "--device-debug"],
+    "lto only": ["-dc", "-gencode", "arch=compute_80,code=lto_80"],
     "fatbin": ["-fatbin", *TWO],
     "optix": ["-optix-ir", ARCH],
     "ptx only": ["-c", "-gencode", "arch=compute_90,code=compute_90"],
@@ -62,7 +72,7 @@ COMMANDS = {
 
 
 def write_source(oracle):
-    oracle.write("local.h", "#include <cstdio>\n#define FACTOR 3\n")
+    oracle.write("local.h", HEADER)
     oracle.write("k.cu", SOURCE)
     (oracle.folder / "out").mkdir()
 
@@ -105,7 +115,9 @@ def test_dependency_files(each_nvcc, flag):
         '#include "h#$x.h"\n#ifdef __CUDA_ARCH__\n#include "device.h"\n#else\n#include "host.h"\n'
         f'#endif\n#line 5 "later.h"\nint a;\n#line 1 "start.h"\n{KERNEL}',
     )
-    each_nvcc.check_twice("-c", "d e.cu", ARCH, "-Ia b", "-I.", "-isystem", "sys", flag, "-MP", "-g")
+    each_nvcc.check_twice(
+        "-c", "d e.cu", ARCH, "-Ia b", "-I.", "-isystem", "sys", flag, "-MP", "-g"
+    )
 
 
 WARNINGS = """\
@@ -162,9 +174,18 @@ def test_messages_have_colours_on_a_terminal(nvcc, program):
 
 def test_compile_and_link(nvcc):
     nvcc.write("k.cu", KERNEL)
-    nvcc.write("main.cpp", 'int launch(int *);\nint main() { return launch(0) - 7; }\n')
+    nvcc.write("main.cpp", "int launch(int *);\nint main() { return launch(0) - 7; }\n")
     libraries = f"-L{nvcc.gpumake('find', 'cudart', '--libs').stdout.split('-L')[-1].split()[0]}"
-    args = [ARCH, "k.cu", "main.cpp", "-o", "app", libraries, "-Xlinker=--build-id=none", "-rdc=true"]
+    args = [
+        ARCH,
+        "k.cu",
+        "main.cpp",
+        "-o",
+        "app",
+        libraries,
+        "-Xlinker=--build-id=none",
+        "-rdc=true",
+    ]
     nvcc.check_twice(*args)
     nvcc.gpumake(nvcc.compiler, *args)
     subprocess.run(nvcc.folder / "app", check=True)
@@ -203,7 +224,7 @@ def newer_nvcc(oracle, line):
         "bin/nvcc",
         f'#!/bin/bash\nargs=(); for a; do [ "$a" = --novel ] || args+=("$a"); done\n'
         f'{oracle.compiler} "${{args[@]}}" || exit\n'
-        f'[ "$1" != --dryrun ] || echo \'{line}\' >&2\n',
+        f"[ \"$1\" != --dryrun ] || echo '{line}' >&2\n",
     )
     script.chmod(0o755)
     oracle.compiler = str(script)
@@ -222,6 +243,12 @@ def test_what_is_not_understood_is_left_to_nvcc(nvcc):
         "unknown option --novel": 1,
         "the compiler did not list its steps": 1,
     }
+
+
+def test_a_source_is_not_replaced(nvcc):
+    source = nvcc.write("s.cpp", "int f() { return 1; }\n")
+    nvcc.check("-c", "s.cpp", "-o", "s.cpp", status=1, expect="fallback")
+    assert source.read_text() == "int f() { return 1; }\n"
 
 
 def test_queries_links_and_disabling(nvcc):

@@ -28,7 +28,9 @@ def rewrite(oracle, name, text):
 
 @pytest.mark.parametrize("guard", ["#ifndef", "#ifdef"])
 def test_an_edit_that_one_side_sees(nvcc, guard):
-    text = f"__host__ __device__ int f() {{\n{guard} __CUDA_ARCH__\nreturn 1;\n#endif\nreturn 0; }}\n"
+    text = (
+        f"__host__ __device__ int f() {{\n{guard} __CUDA_ARCH__\nreturn 1;\n#endif\nreturn 0; }}\n"
+    )
     text += "__global__ void k(int *p) { *p = f(); }\n"
     nvcc.write("k.cu", text)
     check_change(nvcc, rewrite(nvcc, "k.cu", text.replace("return 1", "return 2")))

@@ -18,10 +18,12 @@ COMMON = """\
 namespace { template <class T> struct Box { T value; }; }
 static __device__ int calls;
 template <class T> __device__ T twice(T x) { calls++; return x + x; }
+template <class F> __device__ int apply(F f) { return f(); }
+inline __device__ int one() { return apply([] { return 1; }); }
 inline int count() { static int n = __COUNTER__; return n++; }
 """
 BODY = """\
-namespace { __global__ void NAME(Box<int> *b) { assert(b); b->value = twice(__COUNTER__); } }
+namespace { __global__ void NAME(Box<int> *b) { assert(b); b->value = twice(__COUNTER__) + one(); } }
 const char *NAME_where[] = {__FILE__, __BASE_FILE__, __FILE_NAME__};
 int NAME_run() { std::vector<int> v(count()); NAME<<<1, 1>>>(0); return __LINE__; }
 """
@@ -102,7 +104,9 @@ def test_headers_that_use_the_module_id_or_the_source_s_name(nvcc):
         "inline void go() { apply<<<1, 1>>>([] __device__() {}); }\n#include <vector>\n",
     )
     for name in ("a.cu", "bb.cu"):
-        nvcc.write(name, '#include "eager.h"\nconst char *f() { go(); return *base ? own() : 0; }\n')
+        nvcc.write(
+            name, '#include "eager.h"\nconst char *f() { go(); return *base ? own() : 0; }\n'
+        )
         nvcc.check("-dc", name, ARCH, "--extended-lambda")
 
 
@@ -120,8 +124,27 @@ def test_headers_that_use_the_module_id_or_the_source_s_name(nvcc):
 )
 def test_unusual_starts(nvcc, text):
     for number in (1, 2):
-        nvcc.write("k.cu", text.replace("int ", f"int v{number}, ").replace("Size s", f"Size s{number}"))
+        nvcc.write(
+            "k.cu", text.replace("int ", f"int v{number}, ").replace("Size s", f"Size s{number}")
+        )
         nvcc.check("-c", "k.cu", ARCH, "-MD")
+
+
+@slow
+@pytest.mark.parametrize("header", ["struct A { int x; }\n", "namespace open {\n"])
+def test_a_source_that_ends_with_a_broken_header(nvcc, header):
+    nvcc.write("broken.h", header)
+    nvcc.write("k.cu", '#include "broken.h"\n')
+    nvcc.check("-c", "k.cu", ARCH, status=2)
+
+
+@slow
+def test_only_variables_that_are_read_keep_a_checkpoint_from_serving(nvcc):
+    nvcc.write("other/vector", "int from_other;\n")
+    edit(nvcc, 1)
+    steps = edit(nvcc, 2, env={"UNRELATED": "1"})
+    assert {steps[label] for label in FRONT_ENDS + PREPROCESSORS} == {"resumed"}
+    edit(nvcc, 3, env={"CPATH": "other"})
 
 
 @slow
@@ -139,7 +162,7 @@ def test_a_changed_header_ends_its_checkpoint(nvcc):
 @pytest.mark.parametrize("level", ["-O0", "-O3"])
 def test_the_host_compile_gets_a_precompiled_header(each_nvcc, level):
     def host_edit(number, tail=""):
-        text = f'#include <iostream>\n#include <map>\n{KERNEL}{tail}'
+        text = f"#include <iostream>\n#include <map>\n{KERNEL}{tail}"
         text += f"void show() {{ std::map<int, int> m; std::cout << m[{number}]; }}\n"
         each_nvcc.write("k.cu", text)
         each_nvcc.check("-c", "k.cu", ARCH, level, "-Xcompiler=-Wall")
