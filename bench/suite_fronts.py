@@ -3,6 +3,7 @@
 Arguments, such as `SCons`, choose the fronts.
 """
 
+import importlib.util
 import itertools
 import os
 import shutil
@@ -27,6 +28,7 @@ __global__ void k{0}(float *x, int n) {{
 void run{0}(std::vector<float *> &all) {{ for (float *x : all) k{0}<<<8, 128>>>(x, 1024); }}
 """
 NVCC = "gpumake nvcc -arch=sm_90 -Xcompiler -fPIC -c"
+LINK = "g++ -shared *.o -L$CUDART -lcudart_static -o libk.so"
 FILES = {
     "CMakeLists.txt": """\
 cmake_minimum_required(VERSION 3.19)
@@ -35,7 +37,7 @@ file(GLOB sources *.cu)
 add_library(k SHARED ${sources})
 """,
     "Makefile": f"""\
-libk.so: $(patsubst %.cu,%.o,$(wildcard *.cu)); g++ -shared $^ -o $@
+libk.so: $(patsubst %.cu,%.o,$(wildcard *.cu)); {LINK.replace("$", "$$")}
 %.o: %.cu; {NVCC} $<
 """,
     "SConstruct": """\
@@ -56,12 +58,21 @@ from gpumake.setuptools import GPUExtension, build_ext
 extension = GPUExtension("k", glob.glob("*.cu"), archs="sm_90")
 setuptools.setup(name="k", packages=[], ext_modules=[extension], cmdclass={"build_ext": build_ext})
 """,
+    "torch_setup.py": """\
+import glob, setuptools
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+extension = CUDAExtension("k", glob.glob("*.cu"), extra_compile_args={"nvcc": ["-arch=sm_90"]})
+commands = {"build_ext": BuildExtension}
+setuptools.setup(name="k", packages=[], ext_modules=[extension], cmdclass=commands)
+""",
     "by_hand.py": f"""\
-import glob, os, setuptools, subprocess
-subprocess.run("ls *.cu | xargs -n1 -P$(nproc) {NVCC}", shell=True, check=True)
-extension = setuptools.Extension("hand", [], extra_objects=glob.glob("*.o"),
-                                 libraries=["cudart_static"], library_dirs=[os.environ["CUDART"]])
-setuptools.setup(name="k", packages=[], ext_modules=[extension])
+import setuptools, setuptools.command.build_ext, subprocess
+class by_hand(setuptools.command.build_ext.build_ext):
+    def build_extensions(self):
+        compile = "ls *.cu | xargs -n1 -P$(nproc) {NVCC} -O3"
+        subprocess.run(compile + " && {LINK}", shell=True, check=True)
+extension = setuptools.Extension("k", [])
+setuptools.setup(name="k", packages=[], ext_modules=[extension], cmdclass={{"build_ext": by_hand}})
 """,
 }
 
@@ -94,6 +105,8 @@ FRONTS = {
         "python setup.py build_ext", "rm -rf build *.o", by_hand="python by_hand.py build_ext"
     ),
 }
+if importlib.util.find_spec("torch"):
+    FRONTS["PyTorch"] = Front("python torch_setup.py build_ext -f", "rm -rf build")
 
 
 def seconds(folder: Path, command: str) -> float:
@@ -149,7 +162,8 @@ def run() -> None:
         flags = subprocess.check_output([GPUMAKE, "find", "cudart", "--libs"], text=True)
         settings = {
             "PATH": f"{prefix}/bin:{os.environ['PATH']}",
-            "PYTHONPATH": f"{prefix}/lib/python3/dist-packages",
+            "PYTHONPATH": f"{prefix}/lib/python3/dist-packages:{os.getenv('PYTHONPATH', prefix)}",
+            "PYTORCH_NVCC": "gpumake nvcc",
             "XDG_DATA_HOME": f"{prefix}/share",
             "GPUMAKE_CACHE_DIR": f"{scratch}/cache",
             "CUDART": flags.split()[0].removeprefix("-L"),

@@ -129,6 +129,15 @@ class _Module:
         self.make(output, source, words)
         return output
 
+    def default_options(self, source: Path) -> list[str]:
+        compiler = self.command.compiler
+        for_cxx = getattr(compiler, "compiler_so_cxx", compiler.compiler_so)  # from setuptools 72.2
+        options = _options_of(compiler.compiler_so if source.suffix == ".c" else for_cxx)
+        if self.command.debug:
+            return [*options, "-g"]
+        # Python's own -g would keep the launcher from using a precompiled header.
+        return [word for word in options if word != "-g" or source.suffix not in _GPU_SUFFIXES]
+
     def compile(self, source: Path) -> Path:
         ext, compiler = self.ext, self.command.compiler
         if not source.is_file():
@@ -138,11 +147,9 @@ class _Module:
         actual = self.cythonize(source) if is_cython else self.placed(source)
         folders = [source.parent] * is_cython + [Path(folder) for folder in ext.include_dirs]
         macros = [*compiler.macros, *ext.define_macros, *((name,) for name in ext.undef_macros)]
-        for_cxx = getattr(compiler, "compiler_so_cxx", compiler.compiler_so)  # from setuptools 72.2
         words = [
             *self.cc,
-            *_options_of(compiler.compiler_so if actual.suffix == ".c" else for_cxx),
-            *(["-g"] if self.command.debug else []),
+            *self.default_options(actual),
             *(
                 f"-U{m[0]}" if len(m) == 1 else f"-D{m[0]}={1 if m[1] is None else m[1]}"
                 for m in macros
