@@ -67,7 +67,8 @@ def test_one_cuda_project_builds_for_either_vendor(user, setup, program, arch, c
 
 def test_of_a_cuda_source_and_its_hip_twin_the_listed_one_is_built(user, setup, program):
     program("hipcc")
-    user.write({"src/op.hip": 'extern "C" int scaled(int x) { return 5 * x; }\n'})
+    text = 'extern "C" int scaled(int x) { return x *\n#include "five.txt"\n; }\n'
+    user.write({"src/op.hip": text, "src/five.txt": "5"})
     for suffix, expected in (("hip", "135"), ("cu", "114")):
         sources = f'["src/op.c", "src/op.cpp", "src/op.{suffix}"]'
         setup(EXTENSION.replace('glob("src/op.*")', sources), "--gpu-archs=gfx90a")
@@ -80,6 +81,21 @@ def test_a_changed_option_compiles_again_and_the_launcher_is_used(user, setup):
         setup(EXTENSION.replace(", archs", f', define_macros=[("OFFSET", "{value}")], archs'))
         assert answer(user) == str(14 + value)
     assert user.counts() == (2, 1)
+
+
+def test_a_subclass_may_change_an_extension_before_it_is_built(user, setup):
+    user.write({"my include/offset.h": "#ifndef OFFSET\n#define OFFSET 0\n#endif\n"})
+    setup(EXTENSION, "--help")
+    subclass = """\
+class build_ext(build_ext):
+    def build_extension(self, ext):
+        __import__("time").sleep(0.2)
+        ext.define_macros.append(("OFFSET", "30"))
+        super().build_extension(ext)
+setup("""
+    user.write({"setup.py": (user.folder / "setup.py").read_text().replace("setup(", subclass)})
+    user(sys.executable, "setup.py", "build_ext", "--inplace")
+    assert answer(user) == "44"
 
 
 def test_pip_installs_it_beside_a_plain_extension(user, setup):

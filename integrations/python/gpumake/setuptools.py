@@ -7,13 +7,13 @@ setup(ext_modules=[GPUExtension("wave", ["wave.pyx", "step.cu"])],
 from __future__ import annotations
 
 import contextlib
-import glob
+import functools
 import itertools
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from setuptools import Extension
 from setuptools.command.build_ext import build_ext as _build_ext
 from setuptools.errors import CompileError, LinkError, PlatformError
 
+from gpumake._mirror import Mirror
 from gpumake._program import Error, Flags, as_words, flags
 from gpumake._steps import Stamp, run
 
@@ -29,8 +30,6 @@ __all__ = ["GPUExtension", "build_ext"]
 
 _GPU_SUFFIXES = (".cu", ".hip")
 _STUB = Flags("stub", "", None, [], [], [])
-_TRANSLATED = "c cc cpp cxx cu h hh hpp hxx cuh inl inc ipp tpp tcc"
-_NOT_TRANSLATED = (".*", "site-packages", "conda-meta", "./build")
 
 
 class GPUExtension(Extension):
@@ -82,20 +81,18 @@ class _Module:
         self.flags = command.flags_for(ext)
         self.cc = ["cc", *self.flags.cc, *_host_compiler()]
         self.folder = Path(command.build_temp, ext.name)
-        self.mirror = command.translated() if self.flags.platform == "hip" else None
+        self.placed: Callable[[Path], Path] = (
+            command.mirror.find if self.flags.platform == "hip" else Path
+        )
         self.sources = [
             Path(source)
             for source in dict.fromkeys(map(str, ext.sources))
             if not (command.stub and source.endswith(_GPU_SUFFIXES))
         ]
 
-    def placed(self, path: Path) -> Path:
-        """For AMD, the translation of a file or folder of the project."""
-        below = Path(os.path.relpath(path))
-        if not self.mirror or below.parts[:1] == ("..",):
-            return path
-        copy = self.mirror / (below.with_suffix(".hip") if below.suffix == ".cu" else below)
-        return copy if copy.exists() else path
+    def searched(self, folders: Iterable[Path]) -> list[Path]:
+        """An untranslated folder follows its translation, for the files that were not taken."""
+        return list(dict.fromkeys(each for path in folders for each in (self.placed(path), path)))
 
     def output_for(self, source: Path, suffix: str) -> Path:
         parts = ["__" if part == ".." else part for part in Path(os.path.relpath(source)).parts]
@@ -143,9 +140,7 @@ class _Module:
         if not source.is_file():
             raise CompileError(f"{source}: no such file")
         output = self.output_for(source, ".o")
-        is_cython = source.suffix == ".pyx"
-        actual = self.cythonize(source) if is_cython else self.placed(source)
-        folders = [source.parent] * is_cython + [Path(folder) for folder in ext.include_dirs]
+        actual = self.cythonize(source) if source.suffix == ".pyx" else self.placed(source)
         macros = [*compiler.macros, *ext.define_macros, *((name,) for name in ext.undef_macros)]
         words = [
             *self.cc,
@@ -154,9 +149,8 @@ class _Module:
                 f"-U{m[0]}" if len(m) == 1 else f"-D{m[0]}={1 if m[1] is None else m[1]}"
                 for m in macros
             ),
-            # An untranslated folder follows its translation, for the files that were not taken.
-            *_each("-I", dict.fromkeys([*map(self.placed, folders), *folders])),
-            *_each("-I", compiler.include_dirs),
+            *_each("-iquote", self.searched([source.parent] if actual != source else [])),
+            *_each("-I", self.searched(map(Path, ext.include_dirs)), compiler.include_dirs),
             *self.flags.cflags,
             *ext.extra_compile_args,
             *([] if source.suffix in _GPU_SUFFIXES else ["-MD", "-MF", f"{output}.dep"]),
@@ -198,7 +192,6 @@ class build_ext(_build_ext):
         super().initialize_options()
         self.gpu_archs: str | None = None
         self.stub = os.environ.get("GPUMAKE_STUB", "0") not in ("", "0")
-        self._mirror: Path | None = None
         self._started: dict[str, tuple[_Module, list[Future[Path]]]] = {}
 
     def flags_for(self, ext: GPUExtension) -> Flags:
@@ -208,30 +201,10 @@ class build_ext(_build_ext):
         except Error as error:
             raise PlatformError(str(error)) from None
 
-    def translated(self) -> Path:
-        """The folder that holds the project's sources and headers, translated to HIP."""
-        if self._mirror:
-            return self._mirror
-        mirror = Path(self.build_temp, "hip-sources")
-        # A header that the project no longer has must not be found here.
-        for copy in [path for path in mirror.rglob("*") if not path.is_dir()]:
-            origin = copy.relative_to(mirror)
-            if not origin.exists() and not origin.with_suffix(".cu").exists():
-                copy.unlink()
-        words = ["hipify", ".", f"--output={mirror}", "--name-source"]
-        words += [
-            *_each("--include=*.", _TRANSLATED.split()),
-            *_each("--exclude=", _NOT_TRANSLATED),
-        ]
-        # k.cu becomes k.hip, so where the project has both, only the one that it builds is taken.
-        sources = {Path(os.path.relpath(path)) for ext in self.extensions for path in ext.sources}
-        for source in sorted(path for path in sources if path.suffix == ".hip"):
-            words.append(f"--include=./{glob.escape(str(source))}")
-            if source.with_suffix(".cu") not in sources:
-                words.append(f"--exclude=./{glob.escape(str(source.with_suffix('.cu')))}")
-        run(words, CompileError, Path.cwd())
-        self._mirror = mirror
-        return mirror
+    @functools.cached_property
+    def mirror(self) -> Mirror:
+        sources = [source for ext in self.extensions for source in ext.sources]
+        return Mirror(Path(self.build_temp, "hip-sources"), sources)
 
     def _start(self, ext: GPUExtension) -> None:
         module = _Module(self, ext)
@@ -242,8 +215,10 @@ class build_ext(_build_ext):
         """The sources of all extensions compile side by side, while each is linked in its turn."""
         jobs = self.parallel if type(self.parallel) is int else 0
         self._pool = ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0)))
+        # A subclass may change an extension in build_extension, and then none can start early.
+        is_settled = type(self).build_extension is build_ext.build_extension
         try:
-            for ext in self.extensions:
+            for ext in self.extensions if is_settled else []:
                 if isinstance(ext, GPUExtension):
                     # If this fails it is tried again in its turn, where it may be optional.
                     with contextlib.suppress(PlatformError, CompileError):
