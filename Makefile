@@ -4,12 +4,16 @@ PYTEST := $(WITH_TOOLS) python -m pytest
 
 PREFIX ?= /usr/local
 
-.PHONY: all test faults lint format clean
-.PHONY: install wheel deb
+.PHONY: all demo test faults bench lint format install wheel deb clean
 
 all:
 	cmake -S . -B build -G Ninja
 	cmake --build build
+
+demo:
+	scripts/setup demo
+	$(MAKE) --no-print-directory all
+	$(WITH_TOOLS) scripts/demo
 
 test:
 	scripts/setup test
@@ -25,6 +29,12 @@ test:
 faults: all
 	scripts/setup test
 	$(WITH_TOOLS) python tests/cli/faults.py --seed $(or $(SEED),1) --faults $(or $(FAULTS),1000)
+
+# SUITES names some of them. COMPILE_COMMANDS is a compile_commands.json to replay instead.
+bench:
+	scripts/setup bench
+	$(MAKE) --no-print-directory all
+	$(WITH_TOOLS) python bench/run.py $(if $(COMPILE_COMMANDS),launcher,$(SUITES))
 
 lint:
 	scripts/setup lint
