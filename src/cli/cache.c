@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/settings.h"
 #include "cache/folder.h"
 #include "cache/prune.h"
@@ -53,12 +54,11 @@ static void show_stats(void) {
         print_stats(stats, warm);
         return;
     }
-    g_autofree char *folder = g_utf8_make_valid(cache_root(), -1);
     json_object_del(stats, "latest");
-    json_object_update_new(stats,
-                           json_pack("{s:s,s:I,s:I,s:i}", "folder", folder, "size_limit_bytes",
-                                     (json_int_t)cache_size_limit(), "warm_memory_bytes",
-                                     (json_int_t)warm.bytes, "warm_processes", warm.count));
+    json_object_update_new(stats, json_pack("{s:o,s:I,s:I,s:i}", "folder", json_text(cache_root()),
+                                            "size_limit_bytes", (json_int_t)cache_size_limit(),
+                                            "warm_memory_bytes", (json_int_t)warm.bytes,
+                                            "warm_processes", warm.count));
     json_dumpf(stats, stdout, JSON_INDENT(2));
     putchar('\n');
 }

@@ -47,7 +47,7 @@ static bool print_flags(Platform platform, const char *root, const char *arch_li
     }
     json_auto_t *report =
         json_pack("{ss so so so so so}", "platform", platform_name(toolchain->platform), "root",
-                  report_text(toolchain->root), "version", report_text(toolchain->version), "cc",
+                  json_text(toolchain->root), "version", json_text(toolchain->version), "cc",
                   report_texts(cc), "cflags", report_texts(cflags), "libs", report_texts(libs));
     report_print_json(report);
     toolchain_print_warnings(toolchain);

@@ -1,5 +1,7 @@
 #include "hipify/report.h"
 
+#include "base/json.h"
+
 #include <jansson.h>
 #include <string.h>
 
@@ -139,11 +141,6 @@ void porting_print_table(const GPtrArray *jobs, int hip_release, FILE *to) {
             warnings, changed, sources, hip_release / 100, hip_release % 100);
     print_tallies(jobs, false, "translated", to);
     print_tallies(jobs, true, "to port by hand", to);
-}
-
-static json_t *json_text(const char *bytes) {
-    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
-    return json_string(valid);
 }
 
 static json_t *json_of_job(const Job *job, int hip_release) {

@@ -72,7 +72,6 @@ const NvccOption nvcc_options[] = {
     {"gpu-code", "code", true, NVCC_ARCHITECTURE},
     {"help", "h", false, NVCC_NOT_A_COMPILE},
     {"host-linker-script", "hls", true, NVCC_REFUSED},
-    {"host-relocatable-link", "r"},
     {"include-path", "I", true},
     {"input-drive-prefix", "idp", true, NVCC_REFUSED},
     {"jobserver", "jobserver"},

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/quoting.h"
 #include "project/folder.h"
 
@@ -78,8 +79,7 @@ static int append_dumped(const char *bytes, size_t length, void *out) {
 }
 
 static void append_json(GString *out, const char *before, const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    json_auto_t *string = json_string_nocheck(valid);
+    json_auto_t *string = json_text(text);
     json_dump_callback(string, append_dumped, g_string_append(out, before), JSON_ENCODE_ANY);
 }
 

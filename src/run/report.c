@@ -4,15 +4,6 @@
 #include "cache/stats.h"
 #include "cache/store.h"
 
-json_t *json_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
-const char *json_string_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 static Digest report_key(const char *output, bool with_steps) {
     g_autofree char *path = g_canonicalize_filename(output, NULL);
     g_autofree char *valid = g_utf8_make_valid(path, -1);

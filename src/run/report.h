@@ -5,10 +5,7 @@
 #include <jansson.h>
 
 #include "base/digest.h"
-
-// A JSON string, whatever the text's encoding; JSON's null for NULL.
-json_t *json_text(const char *text);
-const char *json_string_at(const json_t *object, const char *key);
+#include "base/json.h"
 
 // The latest record for an output, or NULL. With `with_steps`, the latest that was not a full hit.
 json_t *report_load(const char *output, bool with_steps);

@@ -30,7 +30,7 @@ void doctor_note(Examination *exam, Severity severity, const char *id, char *fix
     json_array_append_new(exam->problems,
                           json_pack("{ss ss so so}", "id", id, "severity",
                                     severity == SEVERITY_ERROR ? "error" : "warning", "message",
-                                    report_text(message), "fix", report_text(fix)));
+                                    json_text(message), "fix", json_text(fix)));
     g_free(fix);
 }
 

@@ -93,7 +93,7 @@ json_t *doctor_try_kernel(Examination *exam) {
                         VECTOR(own_program_path(), "cc", root_option, toolchain->root,
                                "--offload-arch", arch, file, "-o", program),
                         BUILD_TIMEOUT_MS);
-    json_object_set_new(outcome, "arch", report_text(arch));
+    json_object_set_new(outcome, "arch", json_text(arch));
     json_object_set_new(outcome, "built", json_boolean(good));
     if (good && present) {
         good = attempt(exam, "run", VECTOR(program), RUN_TIMEOUT_MS);

@@ -191,7 +191,7 @@ static void add_external(GString *out, const char *package, const char *version,
     if (!version || !prefix)
         return;
     // A JSON string is a YAML string too.
-    json_auto_t *text = report_text(prefix);
+    json_auto_t *text = json_text(prefix);
     g_autofree char *path = json_dumps(text, JSON_ENCODE_ANY);
     g_string_append_printf(out,
                            "  %s:\n    buildable: false\n    externals:\n"

@@ -5,15 +5,10 @@
 
 #include "toolchain/component.h"
 
-json_t *report_text(const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
 json_t *report_texts(const Strings *list) {
     json_t *array = json_array();
     for (guint i = 0; list && i < list->len; i++)
-        json_array_append_new(array, report_text(strings_at(list, i)));
+        json_array_append_new(array, json_text(strings_at(list, i)));
     return array;
 }
 
@@ -23,13 +18,13 @@ static json_t *component_json(Toolchain *toolchain, const Component *component) 
     component_add_cflags(toolchain, component, cflags);
     component_add_libs(toolchain, component, libs);
     return json_pack("{sb so so so so so so so so so}", "found", component->found, "version",
-                     report_text(component->version), "code",
+                     json_text(component->version), "code",
                      component->code < 0 ? json_null() : json_integer(component->code), "revision",
-                     report_text(component->revision), "include_dirs",
+                     json_text(component->revision), "include_dirs",
                      report_texts(component->include_dirs), "libraries",
                      report_texts(component->libraries), "cflags", report_texts(cflags), "libs",
                      report_texts(libs), "source",
-                     report_text(component->source ? component->source : "not found"), "searched",
+                     json_text(component->source ? component->source : "not found"), "searched",
                      report_texts(component->searched));
 }
 
@@ -47,8 +42,8 @@ static json_t *gpus_json(const Gpus *gpus) {
     json_t *array = json_array();
     for (guint i = 0; i < gpus->list->len; i++) {
         const Gpu *gpu = gpus->list->pdata[i];
-        json_array_append_new(array, json_pack("{so so ss}", "name", report_text(gpu->name), "arch",
-                                               report_text(gpu->arch), "platform",
+        json_array_append_new(array, json_pack("{so so ss}", "name", json_text(gpu->name), "arch",
+                                               json_text(gpu->arch), "platform",
                                                platform_name(gpu->platform)));
     }
     return array;
@@ -58,13 +53,13 @@ json_t *report_toolchain_json(const Toolchain *toolchain) {
     static const Toolchain none;
     const Toolchain *t = toolchain ? toolchain : &none;
     g_autofree char *version = toolchain_compiler_version(t);
-    json_t *compiler = t->compiler ? json_pack("{so so}", "path", report_text(t->compiler),
-                                               "version", report_text(version))
+    json_t *compiler = t->compiler ? json_pack("{so so}", "path", json_text(t->compiler), "version",
+                                               json_text(version))
                                    : json_null();
-    return json_pack("{so so so so so so so}", "platform", report_text(platform_name(t->platform)),
-                     "root", report_text(t->root), "version", report_text(t->version), "layout",
-                     report_text(t->layout), "reason", report_text(t->reason), "compiler", compiler,
-                     "bitcode", report_text(t->bitcode));
+    return json_pack("{so so so so so so so}", "platform", json_text(platform_name(t->platform)),
+                     "root", json_text(t->root), "version", json_text(t->version), "layout",
+                     json_text(t->layout), "reason", json_text(t->reason), "compiler", compiler,
+                     "bitcode", json_text(t->bitcode));
 }
 
 json_t *report_json(Toolchain *toolchain, const Strings *names, const Gpus *gpus) {
@@ -72,9 +67,9 @@ json_t *report_json(Toolchain *toolchain, const Strings *names, const Gpus *gpus
     json_object_set_new(report, "components", components_json(toolchain, names));
     json_object_set_new(report, "gpus", gpus_json(gpus));
     json_object_set_new(report, "driver",
-                        json_pack("{so so so}", "version", report_text(gpus->driver_version),
-                                  "cuda", report_text(gpus->driver_cuda), "problem",
-                                  report_text(gpus->problem)));
+                        json_pack("{so so so}", "version", json_text(gpus->driver_version), "cuda",
+                                  json_text(gpus->driver_cuda), "problem",
+                                  json_text(gpus->problem)));
     json_object_set_new(report, "warnings", report_texts(toolchain ? toolchain->warnings : NULL));
     return report;
 }

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/json.h"
 #include "toolchain/gpu.h"
 
 // The object that `gpumake find --json` prints. `toolchain` may be NULL. `names` are the components
@@ -16,7 +17,5 @@ json_t *report_toolchain_json(const Toolchain *toolchain);
 void report_print(const json_t *report, bool brief);
 void report_print_json(const json_t *value);
 
-// A JSON string, or null. Bytes that are not UTF-8 become U+FFFD.
-json_t *report_text(const char *text);
 // An array of those. `list` may be NULL.
 json_t *report_texts(const Strings *list);
