@@ -8,7 +8,7 @@ static const Tool generator = {"host code generation", 0.1, .silent = true};
 static const Tool linker = {"lld", 0.03};
 static const Tool bundler = {"bundle", 0.02};
 static const Tool outline = {"fatbin outline", .builtin = hip_outline};
-static const Tool set_id = {"set id", .builtin = hip_set_id};
+static const Tool set_id = {"set id", .builtin = hip_set_id, .sets_id = true};
 static const Tool embed = {"embed device code", .builtin = hip_embed};
 
 static const char FATBIN[] = "-fcuda-include-gpubinary", DEPENDENCIES[] = "-dependency-file";
@@ -175,7 +175,9 @@ static Artifact *add_generator(Plan *plan, Step *host) {
 
 static void add_dependency_file(Plan *plan, Step *step) {
     static const char path[] = VIRTUAL_PATH ".d";
-    name_output(plan, add_output(plan, step, path), step_option(step, DEPENDENCIES));
+    Artifact *file = add_output(plan, step, path);
+    file->heading = g_strdup(""); // clang writes the target itself
+    name_output(plan, file, step_option(step, DEPENDENCIES));
     set_option(step, DEPENDENCIES, path);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     char *name;  // as the compiler lists it
     Step *producer;
     char *destination; // the user's file, or NULL for a temporary one
-    char *heading;     // text before the contents at the destination; it is in no key
+    char *heading;     // of a dependency file: text before its contents, which is in no key
     bool in_place;     // the tools use the destination itself, as their output may name it
     bool linked;       // one of the plan's final commands reads it
     bool unread;       // no step ever needs it
@@ -44,8 +44,9 @@ typedef struct {
     bool uncached;      // its output costs more to store than to make
     bool ignores_clock; // it reads the date, but none of its output shows it
     bool shows_dates;   // its output may hold the date and size of a file that it does not read
-    bool uses_pid;      // its output may hold its process id, to be unique
-    bool silent; // its messages would differ from the compiler's, which must run if it has any
+    bool sets_id;  // its words only tell the object from others, and depend on the checkout's path
+    bool uses_pid; // its output may hold its process id, to be unique
+    bool silent;   // its messages would differ from the compiler's, which must run if it has any
 } Tool;
 
 struct Step {

@@ -11,6 +11,7 @@
 #include "remote/bundle.h"
 #include "remote/loan.h"
 #include "remote/rest.h"
+#include "remote/survey.h"
 
 // distcc sends a file with this ending as it is, and fetches the one after -o.
 static const char REQUEST[] = VIRTUAL_PATH ".job.ii", ANSWER[] = VIRTUAL_PATH ".answer.o";
@@ -55,7 +56,7 @@ static Route first_route(const Step *step, const FactContext *context) {
         return ROUTE_HERE;
     if (!step->reads_source)
         return ROUTE_WORKER;
-    return strings_find(step->argv, "-cc1") == 1 ? ROUTE_SURVEY : ROUTE_HERE;
+    return can_survey(step) ? ROUTE_SURVEY : ROUTE_HERE;
 }
 
 Errand errand_new(const Step *step, const FactContext *context) {
@@ -65,19 +66,6 @@ Errand errand_new(const Step *step, const FactContext *context) {
 void errand_clear(Errand *errand) {
     g_clear_pointer(&errand->lent, g_bytes_unref);
     errand->route = ROUTE_HERE;
-}
-
-static bool start_survey(const Errand *errand, Job *job, GError **error) {
-    g_autoptr(Strings) argv = strings_new();
-    const char *before = "";
-    for (const char *const *word = strings_vector(errand->step->argv); *word; before = *word++) {
-        bool action =
-            g_strv_contains(VECTOR("-S", "-emit-obj", "-emit-llvm", "-emit-llvm-bc"), *word);
-        strings_add(argv, action                                    ? "-Eonly"
-                          : strcmp(before, "-dependency-file") == 0 ? "/dev/null"
-                                                                    : *word);
-    }
-    return job_start(job, strings_vector(argv), errand->context->env, error);
 }
 
 // What the survey found, the files that the command names for later phases, and the working
@@ -149,8 +137,10 @@ static bool start_distcc(const Errand *errand, Job *job, GError **error) {
 }
 
 bool distcc_start(Errand *errand, Job *job, GError **error) {
-    if (errand->route == ROUTE_SURVEY)
-        return start_survey(errand, job, error);
+    if (errand->route == ROUTE_SURVEY) {
+        g_autoptr(Strings) argv = survey_command(errand->step, "-Eonly", "/dev/null");
+        return job_start(job, strings_vector(argv), errand->context->env, error);
+    }
     if (!errand->lent)
         errand->lent = facts_to_lend(errand, NULL);
     return start_distcc(errand, job, error);

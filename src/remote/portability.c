@@ -3,12 +3,15 @@
 #include "remote/portability.h"
 
 #include "base/paths.h"
+#include "base/process.h"
 #include "cache/facts.h"
+#include "exec/workspace.h"
 #include "plan/line_marker.h"
 #include "plan/nvcc_builder.h"
+#include "remote/survey.h"
 
 static const char PREFIX_MAP[] = "-prefix-map=";
-static const char *const path_builtins[] = {"__builtin_FILE", "__builtin_source_location", NULL};
+enum { SURVEY_MS = 120000 };
 
 // Whether a word of any step holds `part`, with a rest that passes `test` (which may be NULL).
 static bool has_word(const Plan *plan, const char *part, const Places *places,
@@ -65,9 +68,10 @@ Places plan_places(const Plan *plan) {
     places_set(&places, PLACE_WORKING, cwd);
     places_set(&places, PLACE_CHECKOUT, checkout);
     places_set(&places, PLACE_TOOLKIT, toolkit);
-    // A map of the outer folder would leave the inner one's name in __FILE__, unseen.
-    bool mapped = has_word(plan, PREFIX_MAP, NULL, NULL);
-    for (Place place = 0; mapped && place < PLACE_COUNT; place++)
+    // A map of the outer folder would leave the inner one's name in __FILE__, unseen. And clang's
+    // ids must differ between the folders of one checkout.
+    bool flat = has_word(plan, PREFIX_MAP, NULL, NULL) || has_word(plan, "-cuid=", NULL, NULL);
+    for (Place place = 0; flat && place < PLACE_COUNT; place++)
         if (is_inside_another(&places, place))
             places_unset(&places, place);
     return places;
@@ -79,43 +83,65 @@ static bool maps_no_place(const Places *places, const char *map) {
     return *hidden != PLACE_MARK;
 }
 
-static bool records_paths(const Strings *argv) {
-    for (guint i = 0; i < argv->len; i++)
-        if (g_str_has_prefix(strings_at(argv, i), "-debug-info-kind"))
+// cicc's flags for line numbers start with -g too. A dependency file's paths are converted.
+static bool records_paths(const Step *step) {
+    g_autoptr(Strings) flags = strings_new();
+    for (const char *const *word = strings_vector(step->argv); *word; word++) {
+        if (g_str_has_prefix(*word, "-debug-info-kind") || g_str_has_prefix(*word, "-funique-"))
             return true;
-    return host_traits(argv) != 0; // cicc's flags for line numbers start with -g too
+        if (!can_survey(step) || !g_str_has_prefix(*word, "-M"))
+            strings_add(flags, *word);
+    }
+    return host_traits(flags) != 0;
 }
 
 static bool is_opaque(const Step *step) {
     if (step->tool->builtin)
         return false;
-    return step->literal || records_paths(step->argv) ||
-           (step->reads_source && step->tool->resume != RESUME_PREPROCESSOR);
+    return step->literal || records_paths(step) ||
+           (step->reads_source && step->tool->resume != RESUME_PREPROCESSOR && !can_survey(step));
 }
 
-static PlaceSet shown_by_text(const Places *places, Span text) {
-    for (const char *const *name = path_builtins; *name; name++)
-        if (span_holds(text, *name))
-            return ALL_PLACES;
-    return places_in(places, text);
-}
-
-// A line marker reaches a later step's output only through the flags and functions above.
-static PlaceSet shown_by_artifact(const Places *places, const Artifact *artifact,
-                                  const char *path) {
-    if (!path || artifact->unread || artifact->heading)
-        return 0;
+// A line marker reaches the object only through the flags above and these functions. clang also
+// names a lambda's type by its file.
+static PlaceSet shown_by_text(const Places *places, const char *path, bool clang) {
     g_auto(Scan) scan = {0};
     if (!scan_open(&scan, path, NULL))
         return ALL_PLACES;
-    if (artifact_is_result(artifact))
-        return places_in(places, (Span){scan.start, scan.end - scan.start});
     PlaceSet shown = 0;
     LineMarker marker;
-    for (Span block; scan_block(&scan, &block);)
+    for (Span block; scan_block(&scan, &block);) {
+        if (span_holds(block, "__builtin_FILE") || span_holds(block, "__builtin_source_location") ||
+            (clang && span_holds(block, "__PRETTY_FUNCTION__")))
+            return ALL_PLACES;
         if (!line_marker_parse(block, &marker))
-            shown |= shown_by_text(places, block);
+            shown |= places_in(places, block);
+    }
     return shown;
+}
+
+static PlaceSet shown_by_artifact(const Places *places, const Plan *plan, const Artifact *artifact,
+                                  const char *path) {
+    PlaceSet shown = 0;
+    if (artifact->producer->tool->resume == RESUME_PREPROCESSOR)
+        shown = shown_by_text(places, path, has_word(plan, "--clang", NULL, NULL));
+    if (!artifact_is_result(artifact) || artifact->heading)
+        return shown;
+    g_autoptr(GBytes) bytes = file_map(path);
+    return bytes ? shown | places_in(places, span_of(bytes)) : ALL_PLACES;
+}
+
+static PlaceSet shown_by_survey(const Places *places, const Plan *plan, const Step *step) {
+    g_autoptr(Workspace) workspace = workspace_new(NULL);
+    g_autofree char *folder = workspace ? workspace_folder(workspace, NULL) : NULL;
+    if (!folder)
+        return ALL_PLACES;
+    g_autofree char *text = g_build_filename(folder, "text", NULL);
+    g_autoptr(Strings) argv = survey_command(step, "-E", text);
+    g_auto(ProcessResult) result;
+    bool ran =
+        process_capture(strings_vector(argv), (const char **)plan->env, SURVEY_MS, &result, NULL);
+    return ran && result.status == 0 ? shown_by_text(places, text, true) : ALL_PLACES;
 }
 
 // A source that includes a header by its absolute path reads that one in any checkout.
@@ -136,7 +162,11 @@ PlaceSet places_shown(const Places *places, const Plan *plan, const char *const 
     for (guint i = 0; i < plan->steps->len; i++)
         shown |= is_opaque(plan->steps->pdata[i]) ? ALL_PLACES : 0;
     for (guint i = 0; i < plan->artifacts->len && shown != ALL_PLACES; i++)
-        shown |= shown_by_artifact(places, plan->artifacts->pdata[i], files[i]);
+        shown |= shown_by_artifact(places, plan, plan->artifacts->pdata[i], files[i]);
+    for (guint i = 0; i < plan->steps->len && shown != ALL_PLACES; i++)
+        if (can_survey(plan->steps->pdata[i]))
+            shown |= shown_by_survey(places, plan, plan->steps->pdata[i]);
+    // Last, as it also finds a file that was edited before a survey.
     for (FactCursor fact = facts_cursor(facts); shown != ALL_PLACES && facts_next(&fact);)
         if (fact.kind == FACT_FILE)
             shown |= named_by_source(places, &fact);

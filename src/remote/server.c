@@ -9,7 +9,8 @@
 #include "remote/rest.h"
 #include "remote/transfer.h"
 
-enum { PATIENCE_SECONDS = 2 };
+enum { PATIENCE_SECONDS = 2, USUAL_BYTES_PER_SECOND = 256 << 10 };
+static const double USUAL_SECONDS = 0.25; // for a request
 
 static const char *location(void) {
     return setting("GPUMAKE_REMOTE");
@@ -54,6 +55,15 @@ static bool dispatch(Transfer *transfer, GError **error) {
     return fail(error, "GPUMAKE_REMOTE is neither an http(s) URL nor an absolute path");
 }
 
+// A server that is slow but never silent for long uses up the same patience, a little at a time.
+static bool keeps_pace(const Transfer *transfer, gint64 began, GError **error) {
+    static double overdue;
+    double allowed =
+        USUAL_SECONDS + (double)lseek(transfer->fd, 0, SEEK_END) / USUAL_BYTES_PER_SECOND;
+    overdue = MAX(0, overdue + (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC - allowed);
+    return overdue < transfer->patience || fail(error, "it answers too slowly");
+}
+
 static bool transfer(const Digest *key, int fd, bool put) {
     static int patience;
     if (!patience) {
@@ -64,10 +74,12 @@ static bool transfer(const Digest *key, int fd, bool put) {
     g_autofree char *name = g_strdup_printf(SHARED_FOLDER "/%.2s/%s", hex.text, hex.text + 2);
     g_autoptr(GError) error = NULL;
     lseek(fd, 0, SEEK_SET);
-    if (dispatch(&(Transfer){location(), name, fd, put, patience}, &error))
-        return lseek(fd, 0, SEEK_SET) == 0;
-    report(error);
-    return false;
+    Transfer request = {location(), name, fd, put, patience};
+    gint64 began = g_get_monotonic_time();
+    bool done = dispatch(&request, &error);
+    if (!done || !keeps_pace(&request, began, &error))
+        report(error);
+    return done && lseek(fd, 0, SEEK_SET) == 0;
 }
 
 bool server_get(const Digest *key, int fd) {

@@ -22,7 +22,9 @@ Digest results_key(const Plan *plan, const Places *places) {
     guint sources = 0;
     for (guint i = 0; i < plan->steps->len; i++) {
         const Step *step = plan->steps->pdata[i];
-        places_hash(places, &hasher, strings_vector(step->argv));
+        places_hash(places, &hasher,
+                    places && step->tool->sets_id ? VECTOR(plan->output)
+                                                  : strings_vector(step->argv));
         hasher_strings(&hasher, strings_vector(step->renames));
         hash_ports(&hasher, step->inputs);
         hash_ports(&hasher, step->outputs);

@@ -1,10 +1,13 @@
 """One machine's results serve another, unless they would show where they were compiled."""
 
 import copy
+import http.server
 import os
 import shutil
 import signal
 import subprocess
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -107,6 +110,20 @@ def test_a_stalled_or_dead_server_is_tried_once(team, nginx, fault):
         assert machine.stats()["remote_errors"] == 1
 
 
+def test_a_slow_server_is_left_alone(team):
+    class Slow(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(1.5)
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.serve_forever).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        result = team.machine(GPUMAKE_REMOTE=url, no_proxy="127.0.0.1").ours(*COMPILE)
+        server.shutdown()
+    assert result.status == 0 and result.err.count(b"not used for 60 seconds") == 1
+
+
 def test_damaged_and_stalled_files_in_a_folder(team):
     plain = team.machine().check(*COMPILE)
     files = sorted(team.shared.glob("*/*/*"))
@@ -189,6 +206,25 @@ def test_a_result_that_shows_its_paths_stays_in_its_checkout(team, text, flags):
     assert twin.stats()["remote_hits"] == 1
     writer.write("include/v.h", "int value = 2;")
     reader.check(*as_cmake(reader, *flags), cwd="build")
+
+
+@pytest.mark.parametrize(
+    "text, expect",
+    [
+        ("", "hit"),
+        ("__device__ int size = sizeof __FILE__;", "miss"),
+        (
+            "template <class T> int f(T) { return sizeof __PRETTY_FUNCTION__; } int n = f([] {});",
+            "miss",
+        ),
+    ],
+)
+def test_hip_in_another_checkout(team, program, text, expect):
+    team.compiler = program("hipcc")
+    team.files = {"k.hip": f"#include <hip/hip_runtime.h>\n{text}\n{KERNEL}"}
+    writer, reader = team.machine("one"), team.machine("two" if expect == "hit" else "three")
+    writer.ours("--offload-arch=gfx90a", "-MD", "-c", writer.folder / "k.hip")
+    reader.check("--offload-arch=gfx90a", "-MD", "-c", reader.folder / "k.hip", expect=expect)
 
 
 def test_objects_that_need_their_own_module_id_link(team):
