@@ -115,7 +115,8 @@ class Distccd(Server):
 
     def __init__(self, gpumake: str, path: str) -> None:
         super().__init__()
-        worker = shutil.copy(gpumake, self.folder / "gpumake-worker")
+        worker = self.folder / "gpumake-worker"
+        worker.symlink_to(shutil.copy(gpumake, self.folder / "gpumake"))
         (self.folder / "commands").write_text(f"{worker}\n")
         self.server_env = {
             "DISTCC_CMDLIST": str(self.folder / "commands"),
