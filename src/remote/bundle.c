@@ -72,6 +72,19 @@ Bundle bundle_unpack(GBytes *bytes) {
     return b;
 }
 
+bool bundle_write(int fd, Digest key, const EntryHead *head, const Job *job, char **paths) {
+    guint count = g_strv_length(paths);
+    g_autoptr(Strings) real = strings_new();
+    g_autofree EntryFile *files = g_new(EntryFile, count);
+    for (guint i = 0; i < count; i++) {
+        g_ptr_array_add(real, job_path(job, paths[i]));
+        files[i].path = strings_at(real, i);
+        if (!digest_file(files[i].path, &files[i].digest))
+            return false;
+    }
+    return entry_write(fd, &key, head, files, count);
+}
+
 static bool matches_any(const char *const *patterns, const char *text) {
     while (*patterns && fnmatch(*patterns, text, 0) != 0)
         patterns++;

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "cache/entry.h"
 #include "cache/places.h"
+#include "exec/job.h"
 
 #define WORKER_NAME "gpumake-worker"
 
@@ -28,6 +29,9 @@ Digest answer_key(void);
 GBytes *bundle_pack(const Bundle *bundle);
 // Any bytes give some bundle.
 Bundle bundle_unpack(GBytes *bytes);
+
+// Writes a request or an answer, with the job's files at these virtual paths.
+bool bundle_write(int fd, Digest key, const EntryHead *head, const Job *job, char **paths);
 
 // Whether a worker may run this: a known tool, on its own files alone.
 bool bundle_check(const Bundle *bundle, GError **error);

@@ -94,17 +94,10 @@ bool distcc_survey(Errand *errand, const Job *job, GError **error) {
 }
 
 static bool write_request(const char *path, const Job *job, const Bundle *bundle) {
-    guint count = g_strv_length(bundle->inputs);
-    g_autoptr(Strings) paths = strings_new();
-    g_autofree EntryFile *files = g_new0(EntryFile, count);
-    for (guint i = 0; i < count; i++) {
-        g_ptr_array_add(paths, job_path(job, bundle->inputs[i]));
-        files[i].path = strings_at(paths, i);
-    }
     g_autoptr(GBytes) packed = bundle_pack(bundle);
     g_autoptr(Staged) file = staged_new(path, 0600);
-    Digest key = bundle_key();
-    return file && entry_write(file->fd, &key, &(EntryHead){.out = packed}, files, count) &&
+    return file &&
+           bundle_write(file->fd, bundle_key(), &(EntryHead){.out = packed}, job, bundle->inputs) &&
            staged_commit(file);
 }
 

@@ -50,11 +50,12 @@ static char *find_checkout(const char *source, const char *cwd) {
     return repository ? repository : common ? g_steal_pointer(&common) : g_path_get_dirname(source);
 }
 
+// By spelling, as GCC maps: /a covers /a-build too.
 static bool is_inside_another(const Places *places, Place place) {
     for (int own = 2 * place; own < 2 * (int)place + 2 && places->paths[own]; own++)
         for (int i = 0; i < PLACE_SPELLINGS; i++)
             if (i / 2 != (int)place && places->paths[i] &&
-                path_is_within(places->paths[own], places->paths[i]))
+                g_str_has_prefix(places->paths[own], places->paths[i]))
                 return true;
     return false;
 }
@@ -77,7 +78,7 @@ Places plan_places(const Plan *plan) {
     return places;
 }
 
-// So would a map of some folder above a place.
+// A map of a folder above a place leaves a part of the place's name in __FILE__.
 static bool maps_no_place(const Places *places, const char *map) {
     g_autofree char *hidden = places_hide(places, map);
     return *hidden != PLACE_MARK;
@@ -145,19 +146,24 @@ static PlaceSet shown_by_survey(const Places *places, const Plan *plan, const St
 }
 
 // A source that includes a header by its absolute path reads that one in any checkout.
-static PlaceSet named_by_source(const Places *places, const FactCursor *file) {
+static PlaceSet named_by_source(const Places *places, const FactCursor *file, bool mapped) {
     g_autofree char *text = NULL;
     size_t size;
     if (program_is_native(file->name))
         return 0;
+    // A map of /a would also shorten the name of a file in /a-deps.
+    g_autofree char *hidden = places_hide(places, file->name);
+    PlaceSet in_name = mapped ? places_in(places, (Span){hidden, strlen(hidden)}) : 0;
     if (!g_file_get_contents(file->name, &text, &size, NULL))
         return ALL_PLACES;
     Digest digest = digest_bytes(text, size);
-    return digest_equal(&digest, &file->value) ? places_in(places, (Span){text, size}) : ALL_PLACES;
+    return digest_equal(&digest, &file->value) ? in_name | places_in(places, (Span){text, size})
+                                               : ALL_PLACES;
 }
 
 PlaceSet places_shown(const Places *places, const Plan *plan, const char *const *files,
                       GBytes *facts) {
+    bool mapped = has_word(plan, PREFIX_MAP, NULL, NULL);
     PlaceSet shown = has_word(plan, PREFIX_MAP, places, maps_no_place) ? ALL_PLACES : 0;
     for (guint i = 0; i < plan->steps->len; i++)
         shown |= is_opaque(plan->steps->pdata[i]) ? ALL_PLACES : 0;
@@ -169,6 +175,6 @@ PlaceSet places_shown(const Places *places, const Plan *plan, const char *const 
     // Last, as it also finds a file that was edited before a survey.
     for (FactCursor fact = facts_cursor(facts); shown != ALL_PLACES && facts_next(&fact);)
         if (fact.kind == FACT_FILE)
-            shown |= named_by_source(places, &fact);
+            shown |= named_by_source(places, &fact, mapped);
     return shown;
 }

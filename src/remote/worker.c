@@ -81,20 +81,6 @@ static Observation observe(const Job *job, const Bundle *bundle, const FactConte
     return observe_job(job, step, context, NULL);
 }
 
-static bool write_answer(int fd, const Job *job, const Bundle *bundle, const EntryHead *head) {
-    guint count = g_strv_length(bundle->outputs);
-    g_autoptr(Strings) paths = strings_new();
-    g_autofree EntryFile *files = g_new(EntryFile, count);
-    for (guint i = 0; i < count; i++) {
-        g_ptr_array_add(paths, job_path(job, bundle->outputs[i]));
-        files[i].path = strings_at(paths, i);
-        if (!digest_file(files[i].path, &files[i].digest))
-            return true;
-    }
-    Digest key = answer_key();
-    return entry_write(fd, &key, head, files, count);
-}
-
 static bool answer(int fd, const Job *job, const Bundle *bundle, const char *program,
                    GError **error) {
     g_autofree char *cwd = getcwd(NULL, 0);
@@ -104,7 +90,9 @@ static bool answer(int fd, const Job *job, const Bundle *bundle, const char *pro
     if (job->status != 0 || !seen.facts || seen.unseen)
         return true;
     g_autoptr(GBytes) facts = facts_move(seen.facts, &own, &told);
-    return !facts || write_answer(fd, job, bundle, &(EntryHead){facts, seen.out, seen.err}) ||
+    return !facts ||
+           bundle_write(fd, answer_key(), &(EntryHead){facts, seen.out, seen.err}, job,
+                        bundle->outputs) ||
            fail_errno(error, "cannot write the answer");
 }
 

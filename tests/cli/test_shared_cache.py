@@ -177,6 +177,15 @@ def test_another_checkout_hits_with_its_own_paths(team, text, flags):
     assert reader.report()["outcome"] == "miss"
 
 
+def test_a_map_that_also_shortens_a_folder_beside_the_checkout(team):
+    team.files["k.cu"] = '#include "v.h"\n' + KERNEL
+    writer, reader = team.machine("one"), team.machine("two")
+    header = writer.write("../one-deps/v.h", "const char *name = __FILE__;").resolve()
+    flags = [f"-I{header.parent}", "-Xcompiler=-fmacro-prefix-map={}=."]
+    writer.ours(*as_cmake(writer, *flags), cwd="build")
+    reader.check(*as_cmake(reader, *flags), cwd="build")
+
+
 def test_only_the_module_id_is_the_writers(team):
     team.files["k.cu"] = "namespace { __device__ int hidden; }\n" + KERNEL.replace("1;", "hidden;")
     writer, reader = team.machine("one"), team.machine("two")

@@ -119,7 +119,8 @@ TEST(no_damaged_bundle_gets_out_of_its_folder) {
     facts_observe(facts, &(FactContext){0}, FACT_MISSING, "/w/none.h");
     facts_observe(facts, &(FactContext){0}, FACT_TYPE, "/");
     g_autoptr(GBytes) lent = facts_store(facts);
-    g_autoptr(GVariant) loan = good.loan = loan_of(lent, NULL);
+    g_autoptr(GVariant) loan = loan_of(lent, NULL);
+    good.loan = loan;
     g_autoptr(GBytes) packed = bundle_pack(&good);
     g_auto(Bundle) same = bundle_unpack(packed);
     assert_true(bundle_check(&same, NULL) && g_strv_equal((void *)same.argv, (void *)good.argv));
