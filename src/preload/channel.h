@@ -43,6 +43,7 @@ enum {
     CHANNEL_SIZE = 64 << 20,
     STAND_IN_LENGTH = 1000,
     STAND_IN_COUNT = 4,
+    STAND_IN_PATH = 1,
     STAND_IN_CWD = 3,
     LENT_NAME_SIZE = 32,
     STOP_LIMIT = 128,
@@ -119,6 +120,7 @@ typedef struct {
     Stop stops[STOP_LIMIT];
     // Set by the step.
     bool resumed, proved;
+    uint64_t renamed_early_at; // a header needed the names soon after this offset
 } Resume;
 
 typedef struct {

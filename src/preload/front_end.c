@@ -15,6 +15,7 @@ static int input = -1;
 static off64_t *parser;   // the position of the stream that is being parsed; NULL once it is closed
 static off64_t delivered; // how far that stream has been read
 static bool read_ahead;   // another stream has seen bytes past `delivered`
+static off64_t paused = -1; // where the part that is being parsed starts
 static bool renamed;
 
 static struct {
@@ -23,7 +24,7 @@ static struct {
 } copies[COPY_LIMIT];
 static int copy_count;
 
-bool front_end_hides_cwd(void) {
+bool front_end_hides_names(void) {
     return channel() && channel()->resume.rename_at && !renamed;
 }
 
@@ -81,6 +82,34 @@ static void rename_copies(void) {
     renamed = true;
 }
 
+static unsigned long crc32_of(const char *text) {
+    uint32_t crc = ~0U;
+    for (; *text; text++) {
+        crc ^= (unsigned char)*text;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
+    }
+    return (uint32_t)~crc;
+}
+
+// The first external definition fixes the module id, which starts with the CRC of the source's
+// path. If a header has one, printing that CRC is the first sign of it, and the names are due.
+HOOK(int, sprintf, char *buffer, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    int count = vsprintf(buffer, format, args);
+    va_end(args);
+    if (!parser || !front_end_hides_names() || strcmp(format, "_%08lx") != 0)
+        return count;
+    static char path[STAND_IN_LENGTH + 1];
+    stand_in_name(STAND_IN_PATH, path);
+    if (strtoul(buffer + 1, NULL, 16) != crc32_of(path))
+        return count;
+    rename_copies();
+    channel()->resume.renamed_early_at = paused;
+    return snprintf(buffer, count + 1, "_%08lx", crc32_of(channel()->resume.names[STAND_IN_PATH]));
+}
+
 static void open_input(void) {
     char buffer[PATH_MAX];
     close(input);
@@ -95,14 +124,14 @@ static size_t not_past(size_t size, uint64_t offset) {
 
 // Does what is due at this offset, and says how many bytes may go before the next such offset.
 static size_t pause_parser(size_t size) {
-    static off64_t paused = -1;
     Resume *resume = &channel()->resume;
     if (paused != delivered) {
         paused = delivered;
         if (resume->rename_at && resume->search_at == (uint64_t)delivered)
             search_memory();
         for (uint32_t i = 0; i < resume->stop_count && !read_ahead; i++) {
-            if (resume->stops[i].offset == (uint64_t)delivered &&
+            bool shared = (uint64_t)delivered <= resume->rename_at;
+            if (resume->stops[i].offset == (uint64_t)delivered && !(shared && renamed) &&
                 checkpoint(&resume->stops[i], input)) {
                 resume = &channel()->resume;
                 open_input();

@@ -64,7 +64,7 @@ _Noreturn void give_up(void);
 // front_end.c, preprocessor.c: each returns NULL, or does nothing, for other tools and files.
 
 FILE *front_end_open(const char *path, const char *mode);
-bool front_end_hides_cwd(void);
+bool front_end_hides_names(void);
 const char *preprocessor_path(const char *path, char buffer[PATH_MAX]);
 void preprocessor_opened(const char *path, int fd);
 void preprocessor_output(const char *path, FILE *stream);

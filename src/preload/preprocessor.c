@@ -57,6 +57,7 @@ HOOK(ssize_t, read, int fd, void *buffer, size_t size) {
     }
     return count;
 }
+ALSO(read, __read_chk);
 
 // Takes up the new step's source after `offset`, and its output after `printed` bytes.
 static void take_over(uint64_t offset, off_t printed) {

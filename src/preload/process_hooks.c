@@ -19,7 +19,7 @@ HOOK(char *, getcwd, char *buffer, size_t size) {
     const char *claimed = channel() ? channel()->claimed_cwd : "";
     if (*claimed && (!buffer || size > strlen(claimed)))
         return buffer ? memcpy(buffer, claimed, strlen(claimed) + 1) : strdup(claimed);
-    if (!front_end_hides_cwd() || !buffer || size <= STAND_IN_LENGTH)
+    if (!front_end_hides_names() || !buffer || size <= STAND_IN_LENGTH)
         return next(buffer, size);
     stand_in_name(STAND_IN_CWD, buffer);
     return buffer;

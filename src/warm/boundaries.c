@@ -74,7 +74,7 @@ int boundaries_connect(Warm *warm) {
 static int deepest_seen(const Warm *warm) {
     int index = (int)warm->boundaries->len - 1;
     for (; index > warm->resumed_at && !memo_number(&boundary(warm, index)->key); index--)
-        memo_put_number(&boundary(warm, index)->key, 1);
+        memo_put_number(&boundary(warm, index)->key, BOUNDARY_SEEN);
     return index;
 }
 

@@ -3,6 +3,7 @@
 // the source goes by stand-in names.
 #include <unistd.h>
 
+#include "cache/memo.h"
 #include "plan/line_marker.h"
 #include "warm/method.h"
 
@@ -33,6 +34,17 @@ static void put_text(Rewriter *rewriter, const char *text) {
     put(rewriter, (Span){text, strlen(text)});
 }
 
+static void end_sharing(Rewriter *rewriter) {
+    Resume *resume = rewriter->resume;
+    rewriter->sharing = false;
+    resume->rename_at = rewriter->offset;
+    if (!resume->search_at)
+        resume->search_at = rewriter->offset;
+    hasher_value(&rewriter->hasher, resume->names);
+    if (rewriter->gap.data)
+        put(rewriter, rewriter->gap);
+}
+
 // Which places count depends only on the text before them, so all sources agree on them.
 static void offer_boundary(Rewriter *rewriter, bool top) {
     guint64 at = rewriter->offset;
@@ -43,17 +55,8 @@ static void offer_boundary(Rewriter *rewriter, bool top) {
     g_array_append_val(rewriter->warm->boundaries, boundary);
     rewriter->last_boundary = at;
     rewriter->last_top = top ? at : rewriter->last_top;
-}
-
-static void end_sharing(Rewriter *rewriter) {
-    Resume *resume = rewriter->resume;
-    rewriter->sharing = false;
-    resume->rename_at = rewriter->offset;
-    if (!resume->search_at)
-        resume->search_at = rewriter->offset;
-    hasher_value(&rewriter->hasher, resume->names);
-    if (rewriter->gap.data)
-        put(rewriter, rewriter->gap);
+    if (rewriter->sharing && memo_number(&boundary.key) == BOUNDARY_LAST_SHARED)
+        end_sharing(rewriter);
 }
 
 // Another header follows the gap, so nothing of the source need show, but perhaps its length.
@@ -186,10 +189,24 @@ static bool bytes_hold_stand_in(GBytes *bytes) {
     return size && span_holds((Span){data, size}, STAND_IN);
 }
 
+// Later runs take up the names at the boundary before the header that needed them, and so can
+// leave checkpoints on both sides of it.
+static void remember_early_naming(const Warm *warm) {
+    guint64 offset = warm->job->channel->resume.renamed_early_at;
+    for (guint i = warm->boundaries->len; offset && i-- > 0;) {
+        const Boundary *boundary = &g_array_index(warm->boundaries, Boundary, i);
+        if (boundary->offset <= offset) {
+            memo_put_number(&boundary->key, BOUNDARY_LAST_SHARED);
+            return;
+        }
+    }
+}
+
 // A tool that used a name before it was replaced gives itself away in its output.
 static bool complete(Warm *warm, const Observation *observation) {
     if (warm->trust != TRUST_SHARED)
         return true;
+    remember_early_naming(warm);
     for (guint i = 0; i < warm->step->outputs->len; i++) {
         g_autofree char *path = job_path(warm->job, port_at(warm->step->outputs, i)->path);
         if (file_holds_stand_in(path))

@@ -16,6 +16,9 @@ typedef struct {
     Digest key;
 } Boundary;
 
+// What the memo says of a boundary, by its key.
+enum { BOUNDARY_NEW, BOUNDARY_SEEN, BOUNDARY_LAST_SHARED };
+
 // How far a source has shown that a method can be trusted with it.
 typedef enum { TRUST_SHARED, TRUST_OWN, TRUST_NONE } Trust;
 

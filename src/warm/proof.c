@@ -16,6 +16,7 @@ static const char HEADER[] =
     "static __attribute__((device)) int counter;\n"
     "template <class F> __attribute__((device)) int call(F f) { return f(); }\n"
     "inline __attribute__((device)) int next() { return call([] { return ++counter; }); }\n";
+static const char SECOND_HEADER[] = "# 1 \"second.h\" 1\nint defined_in_a_header = 1;\n";
 static const char BODY[] =
     "namespace { __attribute__((global)) void inner(Box<int> *box) { box->value = next(); } }\n"
     "__attribute__((global)) void outer(int *out) { *out = call([] { return next(); }); }\n"
@@ -56,7 +57,8 @@ static bool write_sample(const Job *job, const Step *step, const Sample *sample,
     // The process id keeps this proof's checkpoint apart from those of others running now.
     fprintf(out, "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%d.h\" 1\n%s%s", sample->name,
             sample->name, comment, getpid(), HEADER, filler);
-    fprintf(out, "# %d \"%s\" 2\n\n%s%s", include_line + 1, sample->name, BODY,
+    fprintf(out, "# %d \"%s\" 2\n%s", include_line + 1, sample->name, SECOND_HEADER);
+    fprintf(out, "# %d \"%s\" 2\n\n%s%s", include_line + 2, sample->name, BODY,
             may_warn ? WARNING : "");
     return writer_close(out, NULL);
 }

@@ -103,11 +103,12 @@ def test_headers_that_use_the_module_id_or_the_source_s_name(nvcc):
         "template <class F> __global__ void apply(F f) { f(); }\n"
         "inline void go() { apply<<<1, 1>>>([] __device__() {}); }\n#include <vector>\n",
     )
-    for name in ("a.cu", "bb.cu"):
+    for name in ("a.cu", "bb.cu", "sub/a.cu"):
         nvcc.write(
             name, '#include "eager.h"\nconst char *f() { go(); return *base ? own() : 0; }\n'
         )
-        nvcc.check("-dc", name, ARCH, "--extended-lambda")
+        nvcc.check("-dc", name, ARCH, "--extended-lambda", "-I.")
+    assert {nvcc.steps()[label] for label in FRONT_ENDS} == {"resumed"}
 
 
 @slow
