@@ -65,9 +65,9 @@ class Race:
         for _ in range(self.runs):
             self.lap(jobs, cold=True)
 
-    def edits(self, template: str, mark: str, flags: Sequence[str]) -> None:
+    def edits(self, template: str, mark: str, flags: Sequence[str], count: int = 0) -> None:
         """One compile that is not timed, then edits that nobody has compiled before."""
-        for edit in range(self.runs + 3):
+        for edit in range(1 + (count or self.runs + 2)):
             text = (
                 template.replace(mark, str(edit + 2)).replace("KERNEL", "2").replace("HOST", "255")
             )
@@ -111,8 +111,7 @@ def torch_edit(race: Race) -> None:
     headers = Path(spec.origin).parent / "include"
     folders = [headers, headers / "torch/csrc/api/include", sysconfig.get_path("include")]
     flags = [*ONE_ARCH, "-std=c++17", "--expt-relaxed-constexpr", "-Xcompiler=-fPIC"]
-    race.runs = min(race.runs, 1)
-    race.edits(workloads.TORCH, "KERNEL", flags + [f"-I{folder}" for folder in folders])
+    race.edits(workloads.TORCH, "KERNEL", flags + [f"-I{folder}" for folder in folders], count=1)
 
 
 def cold(files: Callable[[], dict[str, str]]) -> Callable[[Race], None]:

@@ -107,7 +107,8 @@ void boundaries_choose_stops(Warm *warm) {
     for (int i = warm->resumed_at + 1; i < (int)warm->boundaries->len; i++) {
         const Boundary *at = boundary(warm, i);
         // Few of the sources in a whole build are edited next, and a checkpoint is not free.
-        if (workspace_is_crowded(warm->workspace) && i > warm->seen_at && !is_first_top(warm, i))
+        if (workspace_is_crowded(warm->workspace) && i > warm->seen_at &&
+            !(front_end && is_first_top(warm, i)))
             continue;
         // Which #include lines a preprocessor will skip is not known yet, so it is offered all.
         if (resume->stop_count == STOP_LIMIT || (front_end && !is_wanted(warm, i, reached)))

@@ -84,7 +84,8 @@ extern const char *const source_name_flags[];
 // pch_cuts.c
 
 // Adds the places at which generated host source can be cut into a header and the rest.
-void pch_find_cuts(Span source, Hasher hasher, GArray *boundaries);
+// `search` stands for the include folders, which count only after an #include.
+void pch_find_cuts(Span source, Hasher hasher, const Digest *search, GArray *boundaries);
 void pch_write_header(Span source, guint64 cut, FILE *out);
 void pch_write_rest(Span source, guint64 cut, const char *header_path, FILE *out);
 
@@ -94,5 +95,5 @@ void pch_write_rest(Span source, guint64 cut, const char *header_path, FILE *out
 // Starts a background process that precompiles `header` and stores it under `key`. One that is
 // `urgent` takes a slot like any step; another runs only when a core is idle.
 void pch_start_build(const Warm *warm, const Digest *key, const char *header, bool urgent);
-// The stored file, once it has been checked; else NULL.
-char *pch_find(const Digest *key, const FactContext *context);
+// The stored file, once it has been checked; else NULL. What it was made from is added to `facts`.
+char *pch_find(const Digest *key, const FactContext *context, Facts *facts);

@@ -46,7 +46,7 @@ static char *choose(Warm *warm, Span source) {
         const Boundary *cut = cut_at(warm, i);
         Sightings seen = sightings_of(cut);
         memo_put_number(&cut->key, (guint64)MIN(seen.count + 1, 100) << 32 | self);
-        if (seen.count && (found = pch_find(&cut->key, warm->context))) {
+        if (seen.count && (found = pch_find(&cut->key, warm->context, warm->facts))) {
             warm->resumed_at = i;
         } else if (!wanted && (seen.count >= 2 || (seen.count && seen.source == self))) {
             wanted = cut;
@@ -80,10 +80,15 @@ static bool prepare(Warm *warm) {
     if (!scan_open(&scan, input, NULL))
         return false;
     Span source = {scan.start, scan.end - scan.start};
-    Hasher hasher = hasher_new("precompiled header");
-    for (guint i = 0; i + 3 < warm->argv->len; i++) // all but INPUT -o OUTPUT
-        hasher_string(&hasher, strings_at(warm->argv, i));
-    pch_find_cuts(source, hasher, warm->boundaries);
+    Hasher flags = hasher_new("precompiled header"), folders = hasher_new("include folders");
+    for (guint i = 0; i + 3 < warm->argv->len; i++) { // all but INPUT -o OUTPUT
+        const char *word = strings_at(warm->argv, i);
+        bool is_folder = g_str_has_prefix(word, "-I") || strcmp(word, "-isystem") == 0 ||
+                         (i && strcmp(strings_at(warm->argv, i - 1), "-isystem") == 0);
+        hasher_string(is_folder ? &folders : &flags, word);
+    }
+    Digest search = hasher_digest(&folders);
+    pch_find_cuts(source, flags, &search, warm->boundaries);
     g_autofree char *pch = choose(warm, source);
     if (!pch || !use(warm, source, pch, input))
         return false;

@@ -24,22 +24,25 @@ static Digest failure_key(const Digest *key) {
     return digest_strings("failed header", VECTOR(digest_text(key).text));
 }
 
-static bool take_digest(Entry *entry, void *digest) {
-    GBytes *out = entry_head(entry)->out;
-    if (g_bytes_get_size(out) != sizeof(Digest) || !entry_extract(entry, NULL, NULL, 0))
+static bool take_head(Entry *entry, void *head) {
+    const EntryHead *stored = entry_head(entry);
+    if (g_bytes_get_size(stored->out) != sizeof(Digest) || !entry_extract(entry, NULL, NULL, 0))
         return false;
-    memcpy(digest, g_bytes_get_data(out, NULL), sizeof(Digest));
+    *(EntryHead *)head = (EntryHead){g_bytes_ref(stored->facts), g_bytes_ref(stored->out)};
     return true;
 }
 
 // The entry has the facts and the file's digest. The file is beside it, as GCC maps it.
-char *pch_find(const Digest *key, const FactContext *context) {
-    Digest expected, actual;
-    if (!store_find(key, context, take_digest, &expected, NULL))
+char *pch_find(const Digest *key, const FactContext *context, Facts *facts) {
+    g_auto(EntryHead) head = {0};
+    if (!store_find(key, context, take_head, &head, NULL))
         return NULL;
-    g_autofree char *path = store_file_path(&expected);
-    if (!path || !memo_file_digest(path, &actual, NULL) || !digest_equal(&expected, &actual))
+    const Digest *expected = g_bytes_get_data(head.out, NULL);
+    g_autofree char *path = store_file_path(expected);
+    Digest actual;
+    if (!path || !memo_file_digest(path, &actual, NULL) || !digest_equal(expected, &actual))
         return NULL;
+    facts_merge(facts, head.facts);
     return g_steal_pointer(&path);
 }
 

@@ -85,7 +85,7 @@ static Scan scan_of(Span source, size_t length, Span *first) {
     return scan;
 }
 
-void pch_find_cuts(Span source, Hasher hasher, GArray *boundaries) {
+void pch_find_cuts(Span source, Hasher hasher, const Digest *search, GArray *boundaries) {
     Span first;
     Scan scan = scan_of(source, source.size, &first);
     LineMarker own, marker;
@@ -108,6 +108,8 @@ void pch_find_cuts(Span source, Hasher hasher, GArray *boundaries) {
                 return;
         } else if (*block.data == '#') {
             follow_directive(&state, block);
+            if (span_starts_with(block, "#include"))
+                hasher_value(&hasher, *search);
         } else if (!state.skipping) {
             follow_code(&state, block);
         }

@@ -160,13 +160,13 @@ def test_a_changed_header_ends_its_checkpoint(nvcc):
 
 
 @slow
-@pytest.mark.parametrize("level", ["-O0", "-O3"])
-def test_the_host_compile_gets_a_precompiled_header(each_nvcc, level):
+@pytest.mark.parametrize("flags", [["-c"], ["-dc", "-O3"]], ids=["plain", "separate"])
+def test_the_host_compile_gets_a_precompiled_header(each_nvcc, flags):
     def host_edit(number, tail=""):
         text = f"#include <iostream>\n#include <map>\n{KERNEL}{tail}"
         text += f"void show() {{ std::map<int, int> m; std::cout << m[{number}]; }}\n"
         each_nvcc.write("k.cu", text)
-        each_nvcc.check("-c", "k.cu", ARCH, level, "-Xcompiler=-Wall")
+        each_nvcc.check(*flags, "k.cu", ARCH, "-Xcompiler=-Wall")
         return each_nvcc.steps()["host compile"]
 
     def header():
