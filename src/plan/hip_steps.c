@@ -184,7 +184,7 @@ static void add_dependency_file(Plan *plan, Step *step) {
 // Takes the step, and returns what stands for its output.
 static Artifact *add_compile(Plan *plan, Step *step, ClangTraits traits) {
     bool device = strings_find(step->argv, "-fcuda-is-device") >= 0;
-    const char *cpu = device ? step_option(step, "-target-cpu") : NULL;
+    g_autofree char *cpu = g_strdup(device ? step_option(step, "-target-cpu") : NULL);
     set_label(step, device ? "compile" : "host compile", cpu);
     if (!(traits & CLANG_COLD))
         step->tool = &resumable_compiler;

@@ -34,8 +34,22 @@ static const char *line_end(const char *line) {
     return end;
 }
 
+// The project's headers are the ones that get edited, or have warnings.
+static bool includes_own_header(const char *directive, const Strings *argv) {
+    const char *start = directive + strcspn(directive, "<\"\n");
+    if (*start != '<')
+        return true;
+    g_autofree char *name = g_strndup(start + 1, strcspn(start + 1, ">\n"));
+    for (guint i = 1; i < argv->len; i++) {
+        g_autofree char *path = g_build_filename(strings_at(argv, i), name, NULL);
+        if (strcmp(strings_at(argv, i - 1), "-I") == 0 && g_file_test(path, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
 // Reads the directives and comments before the first code. A mistake fails a line check.
-static Cuts find_cuts(const char *text) {
+static Cuts find_cuts(const char *text, const Strings *argv) {
     size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
     Cuts cuts = {start, start};
     int depth = 0;
@@ -46,7 +60,7 @@ static Cuts find_cuts(const char *text) {
             break;
         if (directive && g_str_has_prefix(directive, "include")) {
             included = true;
-            own |= memchr(line, '"', end - line) != NULL;
+            own = own || includes_own_header(directive, argv);
         } else if (directive) {
             depth += g_str_has_prefix(directive, "if") - g_str_has_prefix(directive, "endif");
         }
@@ -109,7 +123,7 @@ static bool write_padded(Warm *warm, const char *text, const Digest *digest, siz
     Digest cwd = fact_value(warm->context, FACT_CWD, "");
     hasher_value(&hasher, cwd);
     hasher_value(&hasher, capacity);
-    Cuts cuts = find_cuts(text);
+    Cuts cuts = find_cuts(text, warm->argv);
     g_autoptr(GString) padded = g_string_sized_new(capacity), trailer = make_trailer(digest);
     if (!add_stop(warm, hasher, padded, text, 0, cuts.system) ||
         (cuts.all > cuts.system && !add_stop(warm, hasher, padded, text, cuts.system, cuts.all)))
