@@ -23,16 +23,18 @@ static const struct {
     // Debug information has a checksum of the source.
     {CLANG_UNSPLIT | CLANG_COLD,
      VECTOR("-debug-info-kind=*", "-R*", "-include-pch", "-ivfsoverlay")},
+    // Some give the source's real path, or lines as they are in the file.
+    {CLANG_COLD, VECTOR("-fdiagnostics-*", "-fno-diagnostics-*")},
     {CLANG_UNSPLIT, VECTOR("-W*frame-larger-than*")},
     // The preprocessor, the language and messages.
     {0,
      VECTOR("-[DUIWw]*", "-i*", "-M[TP]", "-dependency-file", "-sys-header-deps", "-resource-dir",
-            "-std=*", "-pedantic*", "-x", "-f*-diagnostics", "-fdiagnostics-*", "-fmessage-length*",
-            "-ferror-limit", "-f*-prefix-map=*", "-f*-compilation-dir=*", "-fdeprecated-macro",
-            "-fgnuc-version=*", "-fskip-odr-check-in-gmf", "-f*rtti", "-f*exceptions",
-            "-fvisibility*", "-ftemplate-*", "-fconstexpr-*", "-fopenmp", "-pthread",
-            "-source-date-epoch", "-fhip-new-launch-api", "-fcuda-*", "-cuid=*", "-fgpu-*",
-            "-fno-implicit-modules", "-f*semantic-interposition", "-mcode-object-version=*")},
+            "-std=*", "-pedantic*", "-x", "-f*-diagnostics", "-fmessage-length*", "-ferror-limit",
+            "-f*-prefix-map=*", "-f*-compilation-dir=*", "-fdeprecated-macro", "-fgnuc-version=*",
+            "-fskip-odr-check-in-gmf", "-f*rtti", "-f*exceptions", "-fvisibility*", "-ftemplate-*",
+            "-fconstexpr-*", "-fopenmp", "-pthread", "-source-date-epoch", "-fhip-new-launch-api",
+            "-fcuda-*", "-cuid=*", "-fgpu-*", "-fno-implicit-modules", "-f*semantic-interposition",
+            "-mcode-object-version=*")},
     // Code generation that does not depend on the language.
     {0, VECTOR("-cc1", "-o", "-emit-obj", "-O[0123sz]", "-*triple", "-target-*", "-tune-cpu",
                "-*mrelax-*", "-disable-free", "-clear-ast-before-backend", "-disable-llvm-verifier",

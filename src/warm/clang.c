@@ -175,8 +175,8 @@ static bool prepare(Warm *warm) {
     return true;
 }
 
-// A message may show the lines of a stop. Errors need no such care: after one, the
-// plain compiler runs. Without facts, a checkpoint's files and the source's date are unchecked.
+// A message may show the lines of a stop. An error stands, because the plain compiler reports it.
+// Without facts, a checkpoint's files and the source's date are unchecked.
 static bool complete(Warm *warm, const Observation *observation) {
     Span messages = span_of(observation->err);
     if (messages.size && (span_holds(messages, MISCOUNTED) || span_holds(messages, "GCC depend")))

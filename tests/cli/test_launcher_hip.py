@@ -246,6 +246,12 @@ def test_warnings(hip):
     assert b"extra tokens" in hip.check(*command).err
 
 
+@pytest.mark.parametrize("form", ["absolute-paths", "print-source-range-info", "color"])
+def test_forms_of_messages(clang, form):
+    clang.edit("+ 7;", "+ 7.5;")
+    assert b"warning" in clang.check(*COMPILE, "-Wconversion", f"-fdiagnostics-{form}").err
+
+
 def test_warning_from_code_generation(clang):
     clang.write("k.hip", KERNEL + 'void f() { asm(".warning \\"from the assembler\\""); }\n')
     assert b"k.hip:13:" in clang.check(*COMPILE, expect="fallback").err
