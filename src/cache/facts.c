@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/strings.h"
+#include "cache/absence.h"
 #include "cache/memo.h"
 
 // Stored form: for each fact, its kind in a byte, its terminated name, and its value if it has one.
@@ -272,8 +273,11 @@ static char *describe_change(const FactCursor *fact, const FactContext *context)
 }
 
 bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
+    bool absent = !context->places && absences_hold(stored);
     FactCursor fact = facts_cursor(stored);
     while (facts_next(&fact)) {
+        if (absent && fact.kind == FACT_MISSING)
+            continue;
         Digest now = fact_value(context, fact.kind, fact.name);
         if (digest_equal(&now, &fact.value))
             continue;

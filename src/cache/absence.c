@@ -1,0 +1,58 @@
+#include "cache/absence.h"
+
+#include <errno.h>
+
+#include "cache/facts.h"
+#include "cache/memo.h"
+
+enum { WORTH_REMEMBERING = 4 };
+
+// A broken link does not count: its target could appear without a change to this folder.
+static bool none_exists(const GPtrArray *paths) {
+    struct stat info;
+    for (guint i = 0; i < paths->len; i++)
+        if (lstat(paths->pdata[i], &info) == 0 || (errno != ENOENT && errno != ENOTDIR))
+            return false;
+    return true;
+}
+
+static bool folder_lacks(const char *folder, const GPtrArray *paths) {
+    gint64 now = file_clock();
+    struct stat info;
+    // The kernel's own file systems do not date their folders, and give them no size.
+    if (paths->len < WORTH_REMEMBERING || stat(folder, &info) != 0 || !info.st_size)
+        return none_exists(paths);
+    Stamp stamp = stamp_of(&info);
+    Hasher hasher = hasher_new("absent");
+    hasher_value(&hasher, stamp);
+    for (guint i = 0; i < paths->len; i++)
+        hasher_string(&hasher, (const char *)paths->pdata[i] + strlen(folder));
+    Digest key = hasher_digest(&hasher);
+    if (memo_number(&key))
+        return true;
+    bool lacks = none_exists(paths);
+    if (lacks && stamp_is_before(&stamp, now))
+        memo_put_number(&key, 1);
+    return lacks;
+}
+
+bool absences_hold(GBytes *stored) {
+    g_autoptr(GHashTable) folders =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
+        if (fact.kind != FACT_MISSING)
+            continue;
+        const char *slash = strrchr(fact.name, '/');
+        g_autofree char *folder = g_strndup(fact.name, slash ? slash + 1 - fact.name : 0);
+        GPtrArray *paths = g_hash_table_lookup(folders, folder);
+        if (!paths)
+            g_hash_table_insert(folders, g_steal_pointer(&folder), paths = g_ptr_array_new());
+        g_ptr_array_add(paths, (char *)fact.name);
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, folders);
+    for (void *folder, *paths; g_hash_table_iter_next(&each, &folder, &paths);)
+        if (!folder_lacks(folder, paths))
+            return false;
+    return true;
+}
