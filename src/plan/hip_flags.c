@@ -48,7 +48,8 @@ static const struct {
 static ClangTraits traits_of(const char *word) {
     for (size_t row = 0; row < G_N_ELEMENTS(flags); row++)
         for (const char *const *pattern = flags[row].patterns; *pattern; pattern++)
-            if (fnmatch(*pattern, word, 0) == 0)
+            if (((*pattern)[1] == word[1] || strchr("*[", (*pattern)[1])) &&
+                fnmatch(*pattern, word, 0) == 0)
                 return flags[row].traits;
     return CLANG_UNSPLIT;
 }
