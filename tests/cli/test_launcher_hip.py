@@ -325,3 +325,18 @@ def test_cmake_launcher(clang, program):
         done = subprocess.run(command, cwd=clang.folder, env=clang.gpumake.env, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
     assert clang.steps()["compile gfx90a"] == "ran"
+
+
+def test_header_appears_among_many_that_were_missing(clang):
+    names = [f"h{number}.h" for number in range(8)]
+    for name in names:
+        clang.write(f"second/{name}", "")
+    clang.write("step.h", "".join(f"#include <{n}>\n" for n in names) + "#define STEP 1\n")
+    clang.write("first/other", "")
+    (clang.folder / "first/h0.h").symlink_to("../later.h")
+    command = (*COMPILE, "-Ifirst", "-Isecond", "-MD")
+    for name in ("later.h", "first/h5.h"):
+        plain = clang.check_twice(*command)
+        clang.check(*command, expect="hit", plain=plain)
+        clang.write(name, "#warning found\n")
+    assert clang.check(*command).err.count(b"warning: found") == 4
