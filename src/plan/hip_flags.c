@@ -59,7 +59,7 @@ ClangTraits clang_traits(const Strings *argv, const char **refused) {
     for (guint i = 1; i < argv->len && !(traits & CLANG_REFUSED); i++) {
         *refused = strings_at(argv, i);
         // Half of a command is include folders, and every hit comes through here.
-        if (strchr("-@", **refused) && !g_str_has_prefix(*refused, "-internal-"))
+        if (strspn(*refused, "-@") && !g_str_has_prefix(*refused, "-internal-"))
             traits |= traits_of(*refused);
     }
     return traits;
