@@ -196,6 +196,7 @@ static void let_cicc_start_early(Builder *builder, Step *step) {
     g_ptr_array_insert(eager->argv, strings_find(eager->argv, MODULE_ID),
                        g_strdup(MAKES_MODULE_ID));
     step->assumed = port_at(step->inputs, 0)->artifact;
+    step->assumed->guessable = true;
     step_add_input(eager, port_at(step->inputs, 1)->artifact, port_at(step->inputs, 1)->path);
     for (guint i = 0; i < step->outputs->len; i++)
         step_add_output(eager, port_at(step->outputs, i)->artifact,

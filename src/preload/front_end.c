@@ -82,6 +82,21 @@ static void rename_copies(void) {
     renamed = true;
 }
 
+// A header has made the tool work out its module id, so nothing after this can be shared.
+static void rename_early(void) {
+    if (!parser || !front_end_hides_names())
+        return;
+    rename_copies();
+    channel()->resume.renamed_early_at = paused;
+}
+
+// It reads the id from a file of the step's, or starts on one by looking for the source.
+void front_end_path(const char *path) {
+    if (parser && strcmp(path, channel()->resume.input) != 0 &&
+        (strstr(path, VIRTUAL_NAME) || strstr(path, STAND_IN)))
+        rename_early();
+}
+
 static unsigned long crc32_of(const char *text) {
     uint32_t crc = ~0U;
     for (; *text; text++) {
@@ -99,14 +114,13 @@ HOOK(int, sprintf, char *buffer, const char *format, ...) {
     va_start(args, format);
     int count = vsprintf(buffer, format, args);
     va_end(args);
-    if (!parser || !front_end_hides_names() || strcmp(format, "_%08lx") != 0)
+    if (!parser || !channel()->resume.rename_at || strcmp(format, "_%08lx") != 0)
         return count;
     static char path[STAND_IN_LENGTH + 1];
     stand_in_name(STAND_IN_PATH, path);
     if (strtoul(buffer + 1, NULL, 16) != crc32_of(path))
         return count;
-    rename_copies();
-    channel()->resume.renamed_early_at = paused;
+    rename_early();
     return snprintf(buffer, count + 1, "_%08lx", crc32_of(channel()->resume.names[STAND_IN_PATH]));
 }
 

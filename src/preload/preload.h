@@ -65,6 +65,8 @@ _Noreturn void give_up(void);
 
 FILE *front_end_open(const char *path, const char *mode);
 bool front_end_hides_names(void);
+// May rewrite the text that `path` points to, if that is a stand-in.
+void front_end_path(const char *path);
 const char *preprocessor_path(const char *path, char buffer[PATH_MAX]);
 void preprocessor_opened(const char *path, int fd);
 void preprocessor_output(const char *path, FILE *stream);

@@ -63,6 +63,7 @@ const char *last_part(const char *path) {
 const char *real_location(const char *path, char buffer[PATH_MAX]) {
     if (!path || !channel())
         return path;
+    front_end_path(path);
     if (strncmp(last_part(path), VIRTUAL_NAME, strlen(VIRTUAL_NAME)) == 0)
         return in_step(last_part(path), buffer);
     if (*current->claimed_cwd)

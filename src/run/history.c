@@ -1,9 +1,10 @@
 // What the last compile of an output tells this one. None of it can change a result.
+#include "cache/memo.h"
 #include "cache/store.h"
 #include "run/report.h"
 #include "run/task.h"
 
-enum { SHORT_DIGEST = 12, GUESS_LIMIT = 16 << 20 };
+enum { SHORT_DIGEST = 12, GUESS_LIMIT = 16 << 20, ASSUMPTION_MEMORY_SECONDS = 3600 };
 
 static char *name_of(const char *label, const char *source) {
     return g_strconcat(label ? label : "", "\n", source ? source : "", NULL);
@@ -74,6 +75,26 @@ void history_save_guesses(const Run *run) {
 const json_t *history_of(const Run *run, const Step *step) {
     g_autofree char *name = name_of(step->label, step->source);
     return json_object_get(run->history, name);
+}
+
+// The cause is mostly in a header that a folder's sources have in common.
+static Digest assumption_key(const Step *step) {
+    g_autofree char *source = g_canonicalize_filename(step->source, NULL);
+    g_autofree char *folder = g_path_get_dirname(source);
+    return digest_strings("wrong assumption", VECTOR(folder));
+}
+
+bool history_says_wait(const Run *run, const Step *step) {
+    const json_t *last = history_of(run, step);
+    if (last && json_object_get(last, "fingerprint"))
+        return json_object_get(last, "waits") != NULL;
+    Digest key = assumption_key(step);
+    return memo_number(&key) + ASSUMPTION_MEMORY_SECONDS > (guint64)time(NULL);
+}
+
+void history_note_wrong_assumption(const Step *step) {
+    Digest key = assumption_key(step);
+    memo_put_number(&key, time(NULL));
 }
 
 static json_t *short_digest(const Digest *digest) {

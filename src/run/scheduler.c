@@ -53,7 +53,7 @@ Run *run_new(const Plan *plan, const FactContext *context, GError **error) {
                                .inputs = g_array_new(FALSE, FALSE, sizeof(Digest))};
     history_load(run);
     for (Task *task = run->tasks; task < run->tasks + task_count(run); task++)
-        if (task->step->eager && !json_object_get(history_of(run, task->step), "waits"))
+        if (task->step->eager && !history_says_wait(run, task->step))
             task->step = task->step->eager;
     rank_tasks(run);
     return run;
@@ -120,8 +120,10 @@ static bool advance(Run *run, guint *limit, GError **error) {
         bool wrong = assumption_failed(run, task);
         if (wrong || inputs_changed(run, task))
             task_reset(run, task);
-        if (wrong)
+        if (wrong) {
             task->step = task->planned;
+            history_note_wrong_assumption(task->step);
+        }
         if (task->state == TASK_FAILED)
             break;
         if (task->state == TASK_WAITING && has_inputs(run, task)) {

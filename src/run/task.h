@@ -71,6 +71,9 @@ void history_load(Run *run);
 void history_save_guesses(const Run *run);
 // The step's entry in the last report, or NULL.
 const json_t *history_of(const Run *run, const Step *step);
+// Whether the step's eager form went wrong last time, or of late for other sources in its folder.
+bool history_says_wait(const Run *run, const Step *step);
+void history_note_wrong_assumption(const Step *step);
 // Why a step that the store had nothing for must run.
 char *history_what_changed(const Run *run, const Task *task);
 // The "steps" of a report.

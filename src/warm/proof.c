@@ -24,13 +24,13 @@ static const char BODY[] =
 static const char WARNING[] = "void careless() { int unused; }\n";
 
 typedef struct {
-    const char *name, *path;
+    const char *name, *path, *module_id;
     int include_line;
 } Sample;
 
 static const Sample samples[] = {
-    {"a.cu", "/first/a.cu", 1},
-    {"sub dir/a-longer_name.cu", "/second/sub dir/a-longer_name.cu", 9}};
+    {"a.cu", "/first/a.cu", "_11111111_4_a_cu_first", 1},
+    {"sub dir/a-longer_name.cu", "/second/sub dir/a-longer_name.cu", "_22222222_4_b_cu_second", 9}};
 
 static Step *sample_step(const Step *real, const Sample *sample) {
     Step *step = step_new(real->tool, real->label, strings_vector(real->argv));
@@ -40,14 +40,19 @@ static Step *sample_step(const Step *real, const Sample *sample) {
         g_free(*word);
         *word = g_strdup(names[i]);
     }
-    step_add_input(step, port_at(real->inputs, 0)->artifact, port_at(real->inputs, 0)->path);
+    for (guint i = 0; i < real->inputs->len; i++)
+        step_add_input(step, port_at(real->inputs, i)->artifact, port_at(real->inputs, i)->path);
     for (guint i = 0; i < real->outputs->len; i++)
         step_add_output(step, port_at(real->outputs, i)->artifact, port_at(real->outputs, i)->path);
     return step;
 }
 
 static bool write_sample(const Job *job, const Step *step, const Sample *sample, int include_line) {
-    g_autofree char *path = job_path(job, port_at(step->inputs, 0)->path);
+    g_autofree char *id_path = job_path(job, port_at(step->inputs, 0)->path);
+    if (step->inputs->len > 1 &&
+        !g_file_set_contents_full(id_path, sample->module_id, -1, 0, 0600, NULL))
+        return false;
+    g_autofree char *path = job_path(job, port_at(step->inputs, step->inputs->len - 1)->path);
     g_autofree char *filler = g_strnfill(FILLER_LINES, '\n');
     g_autofree char *comment = g_strnfill(include_line - 1, '\n');
     bool may_warn = strings_find(step->argv, "--promote_warnings") < 0;
@@ -55,8 +60,10 @@ static bool write_sample(const Job *job, const Step *step, const Sample *sample,
     if (!out)
         return false;
     // The process id keeps this proof's checkpoint apart from those of others running now.
-    fprintf(out, "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%d.h\" 1\n%s%s", sample->name,
-            sample->name, comment, getpid(), HEADER, filler);
+    fprintf(out,
+            "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%s.h\" 1\n# 1 \"%d.h\" 1\n%s%s",
+            sample->name, sample->name, comment, sample->name, getpid(), HEADER, filler);
+    fprintf(out, "# 2 \"%s.h\" 2\n", sample->name);
     fprintf(out, "# %d \"%s\" 2\n%s", include_line + 1, sample->name, SECOND_HEADER);
     fprintf(out, "# %d \"%s\" 2\n\n%s%s", include_line + 2, sample->name, BODY,
             may_warn ? WARNING : "");

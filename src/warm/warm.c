@@ -90,13 +90,14 @@ static bool checkpoint_was_current(const Warm *warm, const Observation *observat
 
 bool warm_finish(Warm *warm, Observation *observation, guint *attempt) {
     *observation = observe_job(warm->job, warm->step, warm->context, g_steal_pointer(&warm->facts));
-    bool current = checkpoint_was_current(warm, observation);
+    bool current = observation->saw_stand_in || checkpoint_was_current(warm, observation);
     bool killed = warm->job->status == JOB_KILLED;
     bool sound = current && !killed && !observation->saw_stand_in && !observation->stray &&
                  warm->method->complete(warm, observation);
     if (!current || killed) {
         end_involved(warm);
-    } else if (!sound && warm->job->status == 0 && !observation->outdated) {
+    } else if (!sound && warm->job->status == 0 &&
+               (observation->saw_stand_in || !observation->outdated)) {
         Digest key = trust_key(warm->step);
         memo_put_number(&key, warm->trust + 1);
     }

@@ -77,6 +77,21 @@ def test_other_sources_resume(each_nvcc, flags):
 
 
 @slow
+@pytest.mark.parametrize("flags", [["-lineinfo", "-MD"], ["-G", "-g"]], ids=["plain", "debug"])
+def test_sources_share_what_their_own_headers_include(nvcc, flags):
+    nvcc.write("common.h", "#include <iostream>\n" + COMMON)
+    depths = []
+    for name in ("a", "bb", "ccc"):
+        own = f"inline __device__ int {name}() {{ int unused; return one(); }}\n"
+        nvcc.write(f"{name}.cuh", f'#pragma once\n#include "common.h"\n{own}')
+        nvcc.write(f"{name}.cu", f'#include "{name}.cuh"\n' + KERNEL.replace("= 1", f"= {name}()"))
+        nvcc.check("-c", f"{name}.cu", ARCH, *flags)
+        why = {step["label"]: step["why"] for step in nvcc.report()["steps"]}["cudafe++"]
+        depths.append(why.partition("resumed after")[2])
+    assert depths[0] < depths[1] < depths[2]
+
+
+@slow
 def test_diagnostics_before_and_after_a_checkpoint(each_nvcc):
     each_nvcc.write(
         "noisy.h",
@@ -109,6 +124,19 @@ def test_headers_that_use_the_module_id_or_the_source_s_name(nvcc):
         )
         nvcc.check("-dc", name, ARCH, "--extended-lambda", "-I.")
     assert {nvcc.steps()[label] for label in FRONT_ENDS} == {"resumed"}
+
+
+@slow
+def test_a_header_that_needs_the_module_id_on_the_device_only(each_nvcc):
+    each_nvcc.write(
+        "ids.h",
+        "#include <vector>\n#ifdef __CUDA_ARCH__\n__device__ int first() { return 1; }\n#endif\n"
+        "#include <list>\nstatic __device__ int table[2];\n#include <map>\n",
+    )
+    for name, function in [("a.cu", "a"), ("b.cu", "b"), ("b.cu", "c"), ("b.cu", "d")]:
+        each_nvcc.write(name, f'#include "ids.h"\n__global__ void {function}() {{ table[0]++; }}\n')
+        each_nvcc.check("-dc", name, ARCH)
+    assert each_nvcc.steps()["cicc compute_80"] == "resumed"
 
 
 @slow
