@@ -68,6 +68,19 @@ static void put_file(Writer *writer, const EntryFile *file) {
         close(fd);
 }
 
+static guint64 entry_size(const EntryHead *head, const EntryFile *files, guint count) {
+    GBytes *blocks[] = {head->facts, head->out, head->err};
+    guint64 size = sizeof MAGIC + sizeof(Digest) + sizeof(guint64);
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+        size += sizeof(guint64) + (blocks[i] ? g_bytes_get_size(blocks[i]) : 0);
+    for (guint i = 0; i < count; i++) {
+        struct stat info = {0};
+        stat(files[i].path, &info);
+        size += sizeof(Digest) + sizeof(guint64) + info.st_size;
+    }
+    return size;
+}
+
 bool entry_write(int fd, const Digest *key, const EntryHead *head, const EntryFile *files,
                  guint count) {
     static ZSTD_CCtx *zstd;
@@ -76,6 +89,8 @@ bool entry_write(int fd, const Digest *key, const EntryHead *head, const EntryFi
     ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    // zstd sizes its tables and window for this, here and in each reader.
+    ZSTD_CCtx_setPledgedSrcSize(zstd, entry_size(head, files, count));
     Writer writer = {fd, zstd, true};
     put(&writer, MAGIC, sizeof MAGIC);
     put(&writer, key, sizeof *key);

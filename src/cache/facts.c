@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/strings.h"
-#include "cache/absence.h"
+#include "cache/at_a_glance.h"
 #include "cache/memo.h"
 
 // Stored form: for each fact, its kind in a byte, its terminated name, and its value if it has one.
@@ -274,9 +274,10 @@ static char *describe_change(const FactCursor *fact, const FactContext *context)
 
 bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
     bool absent = !context->places && absences_hold(stored);
+    bool unchanged = !context->places && contents_hold(stored);
     FactCursor fact = facts_cursor(stored);
     while (facts_next(&fact)) {
-        if (absent && fact.kind == FACT_MISSING)
+        if ((absent && fact.kind == FACT_MISSING) || (unchanged && fact.kind == FACT_FILE))
             continue;
         Digest now = fact_value(context, fact.kind, fact.name);
         if (digest_equal(&now, &fact.value))

@@ -1,4 +1,4 @@
-#include "cache/absence.h"
+#include "cache/at_a_glance.h"
 
 #include <errno.h>
 
@@ -54,5 +54,41 @@ bool absences_hold(GBytes *stored) {
     for (void *folder, *paths; g_hash_table_iter_next(&each, &folder, &paths);)
         if (!folder_lacks(folder, paths))
             return false;
+    return true;
+}
+
+// Hashes each file's stamp with its expected digest. With `verify`, the two must belong together.
+static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) {
+    gint64 now = file_clock();
+    Hasher hasher = hasher_new("contents hold");
+    for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
+        if (fact.kind != FACT_FILE)
+            continue;
+        struct stat info;
+        Stamp stamp;
+        Digest actual;
+        if (verify ? !memo_file_digest(fact.name, &actual, &stamp) ||
+                         !digest_equal(&actual, &fact.value)
+                   : stat(fact.name, &info) != 0)
+            return false;
+        if (!verify)
+            stamp = stamp_of(&info);
+        *settled &= stamp_is_before(&stamp, now);
+        hasher_value(&hasher, stamp);
+        hasher_value(&hasher, fact.value);
+    }
+    *key = hasher_digest(&hasher);
+    return true;
+}
+
+bool contents_hold(GBytes *stored) {
+    Digest key;
+    bool settled = true;
+    if (stamps_key(stored, false, &settled, &key) && memo_number(&key))
+        return true;
+    if (!stamps_key(stored, true, &settled, &key))
+        return false;
+    if (settled)
+        memo_put_number(&key, 1);
     return true;
 }
