@@ -51,8 +51,9 @@ def test_cmake(user, line, options):
 def test_meson(user, program):
     text = "project('app', 'c', 'cuda')\nexecutable('app', 'main.c', 'kernel.cu')\n"
     user.write({**PROJECT, "meson.build": text})
-    share = str(user.prefix / "share")
-    user(program("meson"), "setup", "--native-file", "gpumake", "build", XDG_DATA_HOME=share)
+    # With no CC, Meson would put any sccache on PATH before it, and that leaves a server running.
+    env = {"XDG_DATA_HOME": str(user.prefix / "share"), "CC": "cc", "CXX": "c++"}
+    user(program("meson"), "setup", "--native-file", "gpumake", "build", **env)
     check_rebuilds(user, "build/app", "ninja", "-C", "build")
 
 
