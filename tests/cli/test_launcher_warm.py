@@ -23,7 +23,9 @@ inline __device__ int one() { return apply([] { return 1; }); }
 inline int count() { static int n = __COUNTER__; return n++; }
 """
 BODY = """\
-namespace { __global__ void NAME(Box<int> *b) { assert(b); b->value = twice(__COUNTER__) + one(); } }
+namespace {
+__global__ void NAME(Box<int> *b) { assert(b); b->value = twice(__COUNTER__) + one(); }
+}
 const char *NAME_where[] = {__FILE__, __BASE_FILE__, __FILE_NAME__};
 int NAME_run() { std::vector<int> v(count()); NAME<<<1, 1>>>(0); return __LINE__; }
 """
@@ -143,7 +145,7 @@ def test_a_header_that_needs_the_module_id_on_the_device_only(each_nvcc):
 @pytest.mark.parametrize(
     "text",
     [
-        "#ifndef AGAIN\n#define AGAIN\n#include <vector>\n#include __FILE__\n#else\nint inner;\n#endif\n",
+        "#ifndef A\n#define A\n#include <vector>\n#include __FILE__\n#else\nint inner;\n#endif\n",
         '#include <vector>\n#line 2 "other.cu"\n#include <list>\nint line = __LINE__;\n',
         "#include <vector> /* over\n#include <map>\ntwo lines */\nint line = __LINE__;\n",
         "using Size = unsigned long;\n#include <vector>\nSize size = __LINE__;\n",
