@@ -148,7 +148,8 @@ static void assert_producers_come_first(const Plan *plan) {
 }
 
 TEST(a_listing_becomes_a_graph) {
-    g_autoptr(GString) text = answer = listing_new();
+    g_autoptr(GString) text = listing_new();
+    answer = text;
     g_autoptr(Plan) plan = nvcc_plan(VECTOR("nvcc", "-c", "k.cu"), ask_fake, NULL);
     assert_non_null(plan);
     assert_string_equal(plan->output, "k.o");
