@@ -14,6 +14,11 @@ char *path_real(const char *path) {
     return path ? realpath(path, NULL) : NULL;
 }
 
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool path_is_within(const char *path, const char *folder) {
     size_t length = strlen(folder);
     return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');

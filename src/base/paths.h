@@ -6,6 +6,9 @@
 // The path with every link resolved, or NULL if it does not exist.
 char *path_real(const char *path);
 
+// What follows the path's last slash, or all of it.
+const char *path_name(const char *path);
+
 // Whether `path` is `folder` or lies below it, by their spelling alone.
 bool path_is_within(const char *path, const char *folder);
 

@@ -33,6 +33,18 @@ void strings_add_new(Strings *list, const char *item) {
         strings_add(list, item);
 }
 
+void strings_set(Strings *list, guint index, const char *item) {
+    char *copy = g_strdup(item);
+    g_free(list->pdata[index]);
+    list->pdata[index] = copy;
+}
+
+void strings_set_after(Strings *list, const char *flag, const char *item) {
+    guint after = strings_find(list, flag) + 1;
+    if (after && after < list->len)
+        strings_set(list, after, item);
+}
+
 int strings_find(const Strings *list, const char *item) {
     for (guint i = 0; i < list->len; i++)
         if (strcmp(strings_at(list, i), item) == 0)

@@ -16,6 +16,9 @@ void strings_addf(Strings *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void strings_add_all(Strings *list, const char *const *items);
 // Adds the item unless the list has it already.
 void strings_add_new(Strings *list, const char *item);
+void strings_set(Strings *list, guint index, const char *item);
+// Replaces the item after the first `flag`, if there is one.
+void strings_set_after(Strings *list, const char *flag, const char *item);
 
 // The position of the first equal item, or -1.
 int strings_find(const Strings *list, const char *item);

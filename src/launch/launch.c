@@ -25,9 +25,8 @@ static const struct {
 };
 
 static Planner *planner_for(const char *program) {
-    const char *name = strrchr(program, '/') ? strrchr(program, '/') + 1 : program;
     for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++)
-        if (fnmatch(compilers[i].pattern, name, 0) == 0)
+        if (fnmatch(compilers[i].pattern, path_name(program), 0) == 0)
             return compilers[i].planner;
     return NULL;
 }

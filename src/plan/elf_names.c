@@ -70,11 +70,12 @@ static bool collect(GArray *names, Span table, GArray *sections, char *body, siz
     return true;
 }
 
-static void replace_in(GArray *names, const char *from, const char *to) {
+static void replace_in(GArray *names, const char *const *pairs) {
     for (guint i = 0; i < names->len; i++) {
         Name *name = &g_array_index(names, Name, i);
         GString *text = g_string_new(name->text);
-        g_string_replace(text, from, to, 0);
+        for (const char *const *pair = pairs; *pair; pair += 2)
+            g_string_replace(text, pair[0], pair[1], 0);
         g_free(name->text);
         name->length = text->len;
         name->text = g_string_free(text, FALSE);
@@ -85,7 +86,13 @@ static guint64 aligned(guint64 offset) {
     return (offset + 7) / 8 * 8;
 }
 
-bool elf_rename(Span object, const char *from, const char *to, FILE *out, GError **error) {
+static bool holds_a_key(Span text, const char *const *pairs) {
+    while (*pairs && !span_holds(text, *pairs))
+        pairs += 2;
+    return *pairs;
+}
+
+bool elf_rename(Span object, const char *const *pairs, FILE *out, GError **error) {
     Elf64_Ehdr header;
     g_autoptr(GArray) sections = elf_read_sections(object, &header);
     // LLVM gives the table of names the first number, and writes it last.
@@ -94,7 +101,7 @@ bool elf_rename(Span object, const char *from, const char *to, FILE *out, GError
     Span table = own ? span_part(object, own->sh_offset, own->sh_size) : (Span){0};
     if (!table.data || header.e_shstrndx != 1 || own->sh_offset < sizeof header ||
         aligned(own->sh_offset + own->sh_size) != header.e_shoff ||
-        span_holds((Span){object.data, own->sh_offset}, from))
+        holds_a_key((Span){object.data, own->sh_offset}, pairs))
         return fail(error, "an object's names cannot be changed");
     g_autofree char *body = g_memdup2(object.data, own->sh_offset);
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(Name));
@@ -103,7 +110,7 @@ bool elf_rename(Span object, const char *from, const char *to, FILE *out, GError
         collect(names, table, sections, body, own->sh_offset) ? make_table(names) : NULL;
     if (!before || before->len != table.size || memcmp(before->str, table.data, table.size) != 0)
         return fail(error, "an object's names are in an unknown order");
-    replace_in(names, from, to);
+    replace_in(names, pairs);
     g_autoptr(GString) after = make_table(names);
     own->sh_size = after->len;
     header.e_shoff = aligned(own->sh_offset + after->len);

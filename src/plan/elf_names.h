@@ -3,6 +3,6 @@
 
 #include "base/scan.h"
 
-// Writes the object that LLVM would have written with `to` for `from` in every name. Fails if
-// `from` is anywhere else in it.
-bool elf_rename(Span object, const char *from, const char *to, FILE *out, GError **error);
+// Writes the object that LLVM would have written with each key of `pairs` (from, to, ..., NULL)
+// replaced in every name. Fails if a key is anywhere else in it.
+bool elf_rename(Span object, const char *const *pairs, FILE *out, GError **error);

@@ -12,26 +12,13 @@ bool hip_is_step(Strings *words);
 // hip_flags.c
 
 typedef enum {
-    CLANG_UNSPLIT = 1, // code generation on its own might give other code or messages
-    CLANG_COLD = 2,    // the output depends on the source's size or bytes, so it cannot be padded
-    CLANG_OWN_ID = 4,  // the id goes into more than the names of symbols
-    CLANG_WHOLE = 8,   // the fat binary goes into more than its section
-    CLANG_REFUSED = 16,
+    CLANG_UNSPLIT = 1,   // code generation on its own might give other code or messages
+    CLANG_COLD = 2,      // the output depends on the source's size or bytes, so it cannot be padded
+    CLANG_OWN_ID = 4,    // the id goes into more than the names of symbols
+    CLANG_WHOLE = 8,     // the fat binary goes into more than its section
+    CLANG_OWN_NAME = 16, // the source's name goes into more than the names of symbols
+    CLANG_REFUSED = 32,
 } ClangTraits;
 
 // The traits of a -cc1 command. `refused` receives a flag that has CLANG_REFUSED.
 ClangTraits clang_traits(const Strings *argv, const char **refused);
-
-// hip_object.c
-
-// Objects are compiled with this id, so that their steps' keys are free of the real one, which
-// changes with every option. The hash of this one has 16 decimal digits, and so ends no other name.
-#define STAND_IN_ID "gpumake-1117"
-// Input: such an object. Output: the object as if compiled with the id that is its second word.
-Builtin hip_set_id;
-
-// Writes a stand-in for the fat binary.
-Builtin hip_outline;
-// Inputs: an object that was compiled with the stand-in, and the fat binary. Output: the object as
-// if it had been compiled with that.
-Builtin hip_embed;

@@ -1,10 +1,11 @@
-// Puts into a HIP object what its compile was spared: its id and its fat binary.
+#include "plan/hip_object.h"
+
 #include "base/error.h"
 #include "plan/elf_names.h"
 #include "plan/elf_section.h"
-#include "plan/hip_builder.h"
 
 static const char OUTLINE[] = "gpumake's stand-in for the fat binary", SECTION[] = ".hip_fatbin";
+#define INITIALIZER "_GLOBAL__sub_I_"
 
 // Writes the object with a change.
 typedef bool Change(const Step *step, const BuiltinFiles *files, Span object, FILE *out,
@@ -33,14 +34,24 @@ static char *hash_of(const char *id) {
     return g_strdup_printf("%" G_GINT64_MODIFIER "x", GUINT64_FROM_LE(halves[0]));
 }
 
+// The function that initializes a source's variables is named after it.
+static char *initializer_of(const char *name) {
+    return g_strcanon(g_strconcat(INITIALIZER, name, NULL),
+                      G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".", '_');
+}
+
 // Older releases of clang put the id in no name.
 static bool set_id(const Step *step, G_GNUC_UNUSED const BuiltinFiles *files, Span object,
                    FILE *out, GError **error) {
     g_autofree char *from = hash_of(STAND_IN_ID), *to = hash_of(strings_at(step->argv, 1));
-    if (span_holds(object, from))
-        return elf_rename(object, from, to, out, error);
-    if (span_holds(object, "__hip_cuid_") || span_holds(object, STAND_IN_ID))
+    bool has_id = span_holds(object, from);
+    if (!has_id && (span_holds(object, "__hip_cuid_") || span_holds(object, STAND_IN_ID)))
         return fail(error, "clang uses the object's id in an unknown way");
+    g_autofree char *name = g_path_get_basename(step->source), *initializer = initializer_of(name);
+    if (has_id || span_holds(object, CLANG_STAND_IN))
+        return elf_rename(
+            object, VECTOR(from, to, INITIALIZER CLANG_STAND_IN, initializer, CLANG_STAND_IN, name),
+            out, error);
     writer_span(out, object);
     return true;
 }

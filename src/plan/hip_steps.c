@@ -1,6 +1,7 @@
 // Turns one of the commands of clang's driver into steps.
 #include "base/error.h"
 #include "plan/hip_builder.h"
+#include "plan/hip_object.h"
 
 static const Tool resumable_compiler = {"clang", 1, .resume = RESUME_CLANG};
 static const Tool compiler = {"clang", 1};
@@ -39,10 +40,6 @@ static guint find_start(const Step *step, const char *start) {
 static void set_word(Step *step, guint at, size_t keep, const char *text) {
     g_autofree char *old = step->argv->pdata[at];
     step->argv->pdata[at] = g_strdup_printf("%.*s%s", (int)keep, old, text);
-}
-
-static void set_option(Step *step, const char *flag, const char *value) {
-    set_word(step, strings_find(step->argv, flag) + 1, 0, value);
 }
 
 static void remove_option(Step *step, const char *flag, guint words) {
@@ -164,11 +161,13 @@ static Artifact *add_generator(Plan *plan, Step *host) {
     Step *step = step_new(&generator, generator.name, strings_vector(host->argv));
     remove_dependency_options(step);
     remove_option(step, FATBIN, 2);
-    set_option(step, "-x", "ir");
+    strings_set_after(step->argv, "-x", "ir");
     set_word(step, step->argv->len - 1, 0, BITCODE);
     strings_add(step->argv, "-disable-llvm-passes");
-    set_word(host, strings_find(host->argv, "-emit-obj"), 0, "-emit-llvm-bc");
-    strings_add(host->argv, "-emit-llvm-uselists");
+    int action = strings_find(host->argv, "-emit-obj");
+    strings_set(host->argv, action, "-emit-llvm-bc");
+    g_ptr_array_insert(host->argv, action,
+                       g_strdup("-emit-llvm-uselists")); // the source stays last
     step_add_input(step, add_output(plan, host, OUTPUT), BITCODE);
     return add_output(plan, add_beside(plan, step, host), OUTPUT);
 }
@@ -178,7 +177,7 @@ static void add_dependency_file(Plan *plan, Step *step) {
     Artifact *file = add_output(plan, step, path);
     file->heading = g_strdup(""); // clang writes the target itself
     name_output(plan, file, step_option(step, DEPENDENCIES));
-    set_option(step, DEPENDENCIES, path);
+    strings_set_after(step->argv, DEPENDENCIES, path);
 }
 
 // Takes the step, and returns what stands for its output.
@@ -192,6 +191,7 @@ static Artifact *add_compile(Plan *plan, Step *step, ClangTraits traits) {
     g_autofree char *id = at ? g_strdup(strings_at(step->argv, at) + strlen(ID)) : NULL;
     if (id)
         set_word(step, at, strlen(ID), STAND_IN_ID);
+    step->named_later = id && !(traits & CLANG_OWN_NAME);
     Artifact *fatbin =
         step->inputs->len && !(traits & CLANG_WHOLE) ? use_outline(plan, step) : NULL;
     plan_add_step(plan, step);

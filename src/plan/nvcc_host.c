@@ -49,9 +49,8 @@ static void add_host_source(Builder *builder, Step *host, Artifact *stub, bool w
     step_add_input(step, stub, stub->name);
     // The name of the host compiler's input goes into the object.
     int word = strings_find(host->argv, main->path);
-    g_free(host->argv->pdata[word]);
+    strings_set(host->argv, word, main->artifact->name);
     g_free(main->path);
-    host->argv->pdata[word] = g_strdup(main->artifact->name);
     main->path = g_strdup(main->artifact->name);
     main->artifact = add_private_output(builder, step, main->path);
     step_add_input(host, add_private_output(builder, step, stub->name), stub->name);

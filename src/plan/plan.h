@@ -61,6 +61,7 @@ struct Step {
     bool literal;       // it runs just as the compiler would run it, so it may write other files
     bool auxiliary;     // the compiler has no such step, so its failure is not the user's
     bool precompilable; // its first input is C++ for GCC that starts with expanded headers
+    bool named_later;   // a later step puts the source's name into its object, if that lacks it
     // A form of this step that need not wait for its input `assumed`, because it makes its own
     // copy as its last output. Its work stands only if the two copies turn out equal.
     Step *eager;

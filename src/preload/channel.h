@@ -38,6 +38,8 @@
 
 // clang looks for this file, with an offset after the name, when it is there in a padded source.
 #define CLANG_STOP VIRTUAL_PATH ".stop"
+// To clang, a file of this name in any folder is the padded source.
+#define CLANG_STAND_IN STAND_IN ".hip"
 
 enum {
     CHANNEL_SIZE = 64 << 20,

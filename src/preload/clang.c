@@ -22,8 +22,10 @@ static bool is_active(void) {
 
 // A source that includes itself by another path must still find the file that clang has.
 bool clang_reads_padded(const char *path) {
-    return is_active() && strcmp(last_part(path), last_part(wanted()->input)) == 0 &&
-           same_file(path, wanted()->input);
+    const char *name = last_part(path);
+    return is_active() &&
+           (strcmp(name, CLANG_STAND_IN) == 0 ||
+            (strcmp(name, last_part(wanted()->input)) == 0 && same_file(path, wanted()->input)));
 }
 
 // A file of whole pages is read, where another would be mapped.

@@ -93,6 +93,11 @@ static bool is_first_top(const Warm *warm, int index) {
 // last this source's next edit.
 static bool is_wanted(const Warm *warm, int index, guint64 reached) {
     const Boundary *at = boundary(warm, index);
+    // Which #include lines a preprocessor will skip is not known yet, so it is offered all.
+    if (warm->method == &preprocessor_method)
+        return true;
+    if (warm->method == &clang_method)
+        return at->top || index == warm->seen_at;
     bool last = at->top && !has_top_between(warm, index + 1, (int)warm->boundaries->len);
     return at->offset - reached >= MAX(WORTHWHILE_BYTES, reached / 32) &&
            (index == warm->seen_at || last || is_first_top(warm, index));
@@ -108,10 +113,9 @@ void boundaries_choose_stops(Warm *warm) {
         const Boundary *at = boundary(warm, i);
         // Few of the sources in a whole build are edited next, and a checkpoint is not free.
         if (workspace_is_crowded(warm->workspace) && i > warm->seen_at &&
-            !(front_end && is_first_top(warm, i)))
+            (warm->method == &preprocessor_method || !is_first_top(warm, i)))
             continue;
-        // Which #include lines a preprocessor will skip is not known yet, so it is offered all.
-        if (resume->stop_count == STOP_LIMIT || (front_end && !is_wanted(warm, i, reached)))
+        if (resume->stop_count == STOP_LIMIT || !is_wanted(warm, i, reached))
             continue;
         Stop *stop = &resume->stops[resume->stop_count++];
         *stop = (Stop){at->offset, at->line};

@@ -162,9 +162,9 @@ static bool use_stand_ins(Warm *warm, Span marker_name) {
     for (int i = 0; i < STAND_IN_COUNT; i++)
         g_strlcpy(channel->resume.names[i], names[i], STAND_IN_LENGTH);
     for (int i = 0; source_name_flags[i]; i++) {
-        void **word = &warm->argv->pdata[strings_find(warm->argv, source_name_flags[i]) + 1];
-        *word = g_realloc(*word, STAND_IN_LENGTH + 1);
-        stand_in_name(i, *word);
+        char stand_in[STAND_IN_LENGTH + 1];
+        stand_in_name(i, stand_in);
+        strings_set_after(warm->argv, source_name_flags[i], stand_in);
     }
     return true;
 }
@@ -248,7 +248,7 @@ static void remember_early_naming(const Warm *warm) {
 }
 
 // A tool that used a name before it was replaced gives itself away in its output.
-static bool complete(Warm *warm, const Observation *observation) {
+static bool complete(Warm *warm, Observation *observation) {
     if (warm->trust != TRUST_SHARED)
         return true;
     remember_early_naming(warm);

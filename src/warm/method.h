@@ -26,8 +26,8 @@ typedef struct {
     // Sets the job up, and its `argv` if that differs. False, with nothing changed, if it does not
     // apply.
     bool (*prepare)(Warm *warm);
-    // Completes the outputs. False if they might differ from those of an ordinary run.
-    bool (*complete)(Warm *warm, const Observation *observation);
+    // Completes the outputs and messages. False if they might differ from those of an ordinary run.
+    bool (*complete)(Warm *warm, Observation *observation);
     Trust weakest; // the last that it can still work with
 } Method;
 
@@ -40,8 +40,9 @@ struct Warm {
     const FactContext *context;
     Workspace *workspace;
     Trust trust;
-    bool keeps_lines; // a front end's input must keep its count of lines
-    bool proving;     // the input is the proof's sample
+    bool keeps_lines;    // a front end's input must keep its count of lines
+    guint dropped_lines; // of the comment that starts clang's source, while its name is hidden
+    bool proving;        // the input is the proof's sample
     Strings *argv;
     Facts *facts;       // what the method itself read
     GArray *boundaries; // in order
@@ -74,12 +75,35 @@ bool has_plain_lines(Span text);
 // The text after the '#' of a directive, or NULL.
 const char *directive_of(const char *line);
 
-// proof.c: whether this tool, with these flags, gives another source's result after a checkpoint.
+// proof.c
+
+// Starts the key of a verdict with the tool and gpumake. False if the tool is a script.
+bool proof_hasher(const Warm *warm, Hasher *hasher);
+// Whether this tool, with these flags, gives another source's result after a checkpoint.
 // Sets `keeps_lines` if it does so only then.
 bool sharing_is_proved(Warm *warm);
 
 // front_end.c: the flags whose values name the source.
 extern const char *const source_name_flags[];
+
+// clang_source.c: writes the copy of the source that clang reads, and adds its boundaries.
+bool clang_write_source(Warm *warm, const char *text, const Digest *digest);
+// In clang's messages, if that copy did not have the source's line numbers.
+extern const char CLANG_MISCOUNTED[];
+
+// clang_names.c
+
+// Puts stand-ins for the names of the source and the object in the command, if that is safe.
+bool clang_hide_names(Warm *warm);
+// Puts the real ones in the messages and the dependency file. False if they went anywhere else.
+bool clang_restore_names(const Warm *warm, Observation *observation);
+
+// clang_dependencies.c: clang's dependency file for the target STAND_IN and the source
+// CLANG_STAND_IN, as it would be for these; or NULL.
+char *clang_rename_dependencies(const char *text, const char *target, const char *name);
+
+// clang_proof.c: whether the source's name goes only into the names of an object's symbols.
+bool clang_naming_is_proved(const Warm *warm);
 
 // pch_cuts.c
 

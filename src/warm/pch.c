@@ -98,7 +98,7 @@ static bool prepare(Warm *warm) {
 }
 
 // Warnings that a pragma in the header turned off would show, so any message needs a plain run.
-static bool complete(Warm *warm, const Observation *observation) {
+static bool complete(Warm *warm, Observation *observation) {
     return warm->job->status == 0 && !g_bytes_get_size(observation->out) &&
            !g_bytes_get_size(observation->err);
 }

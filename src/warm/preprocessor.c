@@ -99,12 +99,8 @@ static bool write_padded(const Warm *warm, Span text, size_t capacity) {
     return writer_close(out, NULL);
 }
 
-static const char *name_of(const char *source) {
-    return strrchr(source, '/') ? strrchr(source, '/') + 1 : source;
-}
-
 static bool prepare(Warm *warm) {
-    const char *source = warm->step->source, *name = name_of(source);
+    const char *source = warm->step->source, *name = path_name(source);
     g_autofree char *contents = NULL;
     size_t size, capacity = LEAST_CAPACITY;
     if (!is_suitable(warm, name) || !g_file_get_contents(source, &contents, &size, NULL))
@@ -122,9 +118,7 @@ static bool prepare(Warm *warm) {
     resume->kind = RESUME_PREPROCESSOR;
     g_snprintf(resume->input, PATH_MAX, "%.*s%s", (int)(name - source), source, STAND_IN_NAME);
     g_strlcpy(resume->output, port_at(warm->step->outputs, 0)->path, PATH_MAX);
-    void **word = &warm->argv->pdata[warm->argv->len - 3];
-    g_free(*word);
-    *word = g_strdup(resume->input);
+    strings_set(warm->argv, warm->argv->len - 3, resume->input);
 
     Hasher hasher = checkpoint_hasher(warm);
     Digest cwd = fact_value(warm->context, FACT_CWD, "");
@@ -146,7 +140,7 @@ static bool restore_name(Scan *scan, FILE *out, const char *name) {
 }
 
 // Messages would name the stand-in, and may be about the trailer.
-static bool complete(Warm *warm, const Observation *observation) {
+static bool complete(Warm *warm, Observation *observation) {
     const Resume *resume = &warm->job->channel->resume;
     boundaries_thin_out(warm);
     if (warm->job->status != 0 || !resume->proved || !observation->facts ||
@@ -158,7 +152,7 @@ static bool complete(Warm *warm, const Observation *observation) {
     FILE *out = scan_open(&scan, path, NULL) && unlink(path) == 0 ? writer_open(path, NULL) : NULL;
     if (!out)
         return false;
-    bool restored = restore_name(&scan, out, name_of(warm->step->source));
+    bool restored = restore_name(&scan, out, path_name(warm->step->source));
     return writer_close(out, NULL) && restored;
 }
 

@@ -34,12 +34,8 @@ static const Sample samples[] = {
 
 static Step *sample_step(const Step *real, const Sample *sample) {
     Step *step = step_new(real->tool, real->label, strings_vector(real->argv));
-    const char *names[] = {sample->name, sample->path};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        void **word = &step->argv->pdata[strings_find(step->argv, source_name_flags[i]) + 1];
-        g_free(*word);
-        *word = g_strdup(names[i]);
-    }
+    strings_set_after(step->argv, source_name_flags[0], sample->name);
+    strings_set_after(step->argv, source_name_flags[1], sample->path);
     for (guint i = 0; i < real->inputs->len; i++)
         step_add_input(step, port_at(real->inputs, i)->artifact, port_at(real->inputs, i)->path);
     for (guint i = 0; i < real->outputs->len; i++)
@@ -138,16 +134,23 @@ static guint64 find_verdict(Warm *warm) {
     return prove(warm);
 }
 
-bool sharing_is_proved(Warm *warm) {
-    g_autoptr(Step) neutral = sample_step(warm->step, &samples[0]);
-    g_autofree char *tool = program_on_path(strings_at(neutral->argv, 0),
+bool proof_hasher(const Warm *warm, Hasher *hasher) {
+    g_autofree char *tool = program_on_path(strings_at(warm->argv, 0),
                                             g_environ_getenv(warm->context->env, "PATH"), NULL);
     Digest programs[2];
     if (!tool || !program_is_native(tool) || !memo_file_digest(tool, &programs[0], NULL) ||
         !memo_file_digest("/proc/self/exe", &programs[1], NULL))
         return false;
-    Hasher hasher = hasher_new("proof");
-    hasher_value(&hasher, programs);
+    *hasher = hasher_new("proof");
+    hasher_value(hasher, programs);
+    return true;
+}
+
+bool sharing_is_proved(Warm *warm) {
+    g_autoptr(Step) neutral = sample_step(warm->step, &samples[0]);
+    Hasher hasher;
+    if (!proof_hasher(warm, &hasher))
+        return false;
     // One proof serves the architectures of one code generator: those below 100, or the others.
     for (guint i = 0; i < neutral->argv->len; i++) {
         const char *word = strings_at(neutral->argv, i);

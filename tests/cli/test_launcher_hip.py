@@ -235,6 +235,73 @@ def test_shapes_of_source(hip, shape):
     assert hip.steps()["compile gfx90a"] == how
 
 
+def other_source(hip, name, text, *flags):
+    """Compiles k.hip and then another source, and says where that one was resumed."""
+    hip.check(*COMPILE, *flags)
+    hip.write(name, text)
+    plain = hip.check(ARCH, "-c", name, *flags)
+    steps = [step for step in hip.report()["steps"] if "compile" in step["label"]]
+    return plain, {step["why"].partition("resumed at ")[2] for step in steps}
+
+
+@pytest.mark.parametrize(
+    "flags", ["-MD -MP", "-MMD -O0 -ffunction-sections", "-ffast-math -fmacro-prefix-map=an=x"]
+)
+def test_another_source_resumes_after_the_same_includes(hip, flags):
+    lambda_type = "template <class F> const char *type(F) { return __PRETTY_FUNCTION__; }\n"
+    names = "const char *names[] = {__BASE_NAME, __builtin_FILE(), type([] {})};\n"
+    text = "/* Another\n * comment. */\n\n" + KERNEL + lambda_type + names
+    name = "another-source+with.a_name_that_moves_the_breaks_of_the_dependency_file.hip"
+    flags = ("-D__BASE_NAME=__FILE_NAME__", *flags.split())
+    assert other_source(hip, name, text, *flags)[1] == {"line 7"}
+
+
+def test_another_source_with_the_real_headers(hip):
+    hip.bare = ()
+    hip.write("k.hip", PROGRAM)
+    text = PROGRAM.replace("<vector>\n", "<vector>\n#include <map>\n").replace("* 2", "* 3")
+    assert other_source(hip, "map.hip", text, "-MD")[1] == {"line 4"}
+
+
+def test_warning_in_a_header_names_the_other_source(clang):
+    clang.write("step.h", "#define STEP 1\ntemplate <class T> int cut(T t) { return t; }\n")
+    text = "// One\n// two\n" + KERNEL + "int whole = cut(1.5);\n"
+    flags = ("-Wconversion", "-fcolor-diagnostics")
+    plain, resumed = other_source(clang, "b.hip", text, *flags)
+    assert b"included from b.hip:5:" in plain.err and resumed == {"line 6"}
+
+
+# What differs between two sources although their first lines are the same: a header, and a start.
+TELLING = {
+    "base file": ("static const int step = sizeof __BASE_FILE__;\n#define STEP step\n", ""),
+    "line": (
+        "#define STEP FIRST\n",
+        "#if __LINE__ > 1\n#define FIRST 2\n#else\n#define FIRST 1\n#endif\n",
+    ),
+    "macro in a message": ("#define STEP LOSSY\n", "#define LOSSY int(1 << 40)\n"),
+    "asks for it": ('#if __has_include("longer.hip")\n#endif\n#define STEP 1\n', ""),
+}
+
+
+@pytest.mark.parametrize("case", TELLING)
+def test_sources_that_can_be_told_apart(clang, case):
+    header, start = TELLING[case]
+    clang.write("step.h", header)
+    clang.write("k.hip", start + KERNEL)
+    clang.write("longer.hip", "// More.\n" + start + KERNEL)
+    flags = ("-MD", "-Wno-shift-count-overflow") if "message" not in case else ()
+    for name in ("k.hip", "longer.hip"):
+        clang.check(ARCH, "-c", name, *flags)
+
+
+@pytest.mark.parametrize("comment", [b"/* a /* b */\n", b"// a \\\n b\n", b"// caf\xe9\n"])
+def test_warning_about_the_opening_comment(clang, comment):
+    plain, _ = other_source(
+        clang, "b.hip", comment + KERNEL.encode(), "-Wcomment", "-Winvalid-utf8"
+    )
+    assert b"warning" in plain.err
+
+
 def test_warnings(hip):
     command = (*COMPILE, "--offload-arch=gfx906", "-Wall", "-Wl,-unused")
     hip.write("step.h", "#warning in a header\n#define STEP 1\n")

@@ -3,6 +3,7 @@
 
 #include "plan/elf_names.h"
 #include "plan/hip.h"
+#include "warm/method.h"
 
 #define TEMPORARY VIRTUAL_PATH "/"
 enum { NAMES_AT = 112 };
@@ -89,7 +90,7 @@ static GString *renamed(const GString *object, const char *to) {
     char *data;
     size_t size;
     FILE *out = open_memstream(&data, &size);
-    bool ok = elf_rename((Span){object->str, object->len}, "12", to, out, NULL);
+    bool ok = elf_rename((Span){object->str, object->len}, VECTOR("12", to), out, NULL);
     fclose(out);
     GString *result = ok ? g_string_new_len(data, (gssize)size) : NULL;
     free(data);
@@ -116,12 +117,39 @@ TEST(a_damaged_object_is_refused_or_renamed_within_its_bounds) {
     }
 }
 
+static const char DEPENDENCIES[] =
+    STAND_IN ": src/" CLANG_STAND_IN " a\\ b.h $$c.h \\\n"
+             "  /a/header/whose/path/is/too/long/for/the/first/line.h\n\na\\ b.h:\n";
+
+TEST(a_dependency_file_is_filled_again) {
+    g_autofree char *text = clang_rename_dependencies(DEPENDENCIES, "k", "k");
+    assert_string_equal(text, "k: src/k a\\ b.h $$c.h /a/header/whose/path/is/too/long/for/the/"
+                              "first/line.h\n\na\\ b.h:\n");
+    assert_null(clang_rename_dependencies(STAND_IN ": k \\\n  " CLANG_STAND_IN "\n", "k", "l"));
+    assert_null(clang_rename_dependencies(STAND_IN ": k " CLANG_STAND_IN "\n", "k", "k"));
+}
+
+TEST(a_damaged_dependency_file_is_refused_or_kept) {
+    static const char marks[] = " \\\n$:x";
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    for (int round = 0; round < 50000; round++) {
+        g_autofree char *text = g_strdup(DEPENDENCIES);
+        for (int i = 0; i < 3; i++)
+            text[g_rand_int_range(random, 0, sizeof DEPENDENCIES - 1)] =
+                marks[g_rand_int_range(random, 0, sizeof marks)];
+        g_autofree char *result = clang_rename_dependencies(text, STAND_IN, STAND_IN ".HIP");
+        assert_true(!result || g_ascii_strcasecmp(result, text) == 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_listing_becomes_steps_without_temporary_names),
         cmocka_unit_test(a_damaged_listing_gives_a_plan_or_a_reason),
         cmocka_unit_test(renaming_sorts_the_names_again),
         cmocka_unit_test(a_damaged_object_is_refused_or_renamed_within_its_bounds),
+        cmocka_unit_test(a_dependency_file_is_filled_again),
+        cmocka_unit_test(a_damaged_dependency_file_is_refused_or_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
