@@ -56,8 +56,9 @@ class Race:
 
     def write(self, text: str, edit: int, flags: Sequence[str], count: int = 1) -> list[Compile]:
         names = [f"k{index}.hip" for index in range(count)]
-        for name in names:
-            (self.folder / name).write_text(text.replace("EDIT", str(edit + 2)))
+        for index, name in enumerate(names):
+            own = text.replace("EDIT", str(edit + 2)).replace("scale", f"scale{index}")
+            (self.folder / name).write_text(own)
         time.sleep(1.1)  # ccache will not store a result whose inputs are this new
         return [Compile(["hipcc", "-std=c++17", *flags, "-c", n], self.folder) for n in names]
 
@@ -118,7 +119,7 @@ ROWS: dict[str, tuple[str, Callable[[Race], None]]] = {
     "rdc": ("Kernel edit, small file, -fgpu-rdc", lambda race: race.edits(SMALL, "-fgpu-rdc")),
     "added": ("A third architecture, after two", Race.added_architecture),
     "one": ("One cold small file", lambda race: race.cold(1, ARCHS)),
-    "many": ("Cold build, 8 small files, one architecture", lambda race: race.cold(8, ARCHS[:1])),
+    "many": ("Cold build, 20 small files, one architecture", lambda race: race.cold(20, ARCHS[:1])),
 }
 
 

@@ -65,6 +65,14 @@ bool span_is_blank(Span span) {
     return true;
 }
 
+size_t span_count(Span span, char byte) {
+    size_t count = 0;
+    const char *end = span.data + span.size;
+    for (const char *at = span.data; at < end && (at = memchr(at, byte, end - at)); at++)
+        count++;
+    return count;
+}
+
 FILE *writer_open(const char *path, GError **error) {
     static char buffer[1 << 18]; // so only one writer is open at a time
     FILE *writer = fopen(path, "we");

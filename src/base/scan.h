@@ -23,6 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_close)
 bool span_is(Span span, const char *text);
 bool span_holds(Span span, const char *text);
 bool span_is_blank(Span span);
+size_t span_count(Span span, char byte);
 
 // A new private file with a large buffer.
 FILE *writer_open(const char *path, GError **error);

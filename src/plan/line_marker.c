@@ -19,6 +19,7 @@ bool line_marker_parse(Span text, LineMarker *marker) {
         marker->enters |= *at == '1';
         marker->returns |= *at == '2';
         marker->system |= *at == '3';
+        marker->in_c |= *at == '4';
     }
     return true;
 }

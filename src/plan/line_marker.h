@@ -6,7 +6,7 @@
 typedef struct {
     guint64 line;
     Span file; // as spelled between the quotes; `data` is NULL if the marker names none
-    bool enters, returns, system;
+    bool enters, returns, system, in_c;
 } LineMarker;
 
 bool line_marker_parse(Span text, LineMarker *marker);

@@ -46,6 +46,7 @@ enum {
     STAND_IN_LENGTH = 1000,
     STAND_IN_COUNT = 4,
     STAND_IN_PATH = 1,
+    STAND_IN_MARKED = 2, // the name in line markers
     STAND_IN_CWD = 3,
     LENT_NAME_SIZE = 32,
     STOP_LIMIT = 128,

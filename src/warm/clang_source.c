@@ -105,10 +105,7 @@ static Cuts find_cuts(const char *text, const Strings *argv) {
 }
 
 static guint count_lines(const char *text, size_t size) {
-    guint count = 0;
-    for (size_t i = 0; i < size; i++)
-        count += text[i] == '\n';
-    return count;
+    return span_count((Span){text, size}, '\n');
 }
 
 static bool write_dated(const char *path, Span text, struct timespec date) {

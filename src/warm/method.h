@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/scan.h"
+#include "plan/line_marker.h"
 #include "warm/checkpoints.h"
 #include "warm/warm.h"
 
@@ -85,6 +86,10 @@ bool sharing_is_proved(Warm *warm);
 
 // front_end.c: the flags whose values name the source.
 extern const char *const source_name_flags[];
+
+// front_end_input.c: writes what the tool will read, and adds its boundaries. `first` has been
+// read.
+bool front_end_write_input(Warm *warm, Scan *scan, const LineMarker *first, const char *path);
 
 // clang_source.c: writes the copy of the source that clang reads, and adds its boundaries.
 bool clang_write_source(Warm *warm, const char *text, const Digest *digest);

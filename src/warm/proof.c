@@ -57,7 +57,7 @@ static bool write_sample(const Job *job, const Step *step, const Sample *sample,
         return false;
     // The process id keeps this proof's checkpoint apart from those of others running now.
     fprintf(out,
-            "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%s.h\" 1\n# 1 \"%d.h\" 1\n%s%s",
+            "# 0 \"%s\"\n# 0 \"<built-in>\"\n# 1 \"%s\"\n%s# 1 \"%s.h\" 1\n# 1 \"%d.h\" 1\n%s%s;\n",
             sample->name, sample->name, comment, sample->name, getpid(), HEADER, filler);
     fprintf(out, "# 2 \"%s.h\" 2\n", sample->name);
     fprintf(out, "# %d \"%s\" 2\n%s", include_line + 1, sample->name, SECOND_HEADER);

@@ -73,9 +73,7 @@ def test_other_sources_resume(each_nvcc, flags):
         include = f"-I{each_nvcc.folder}/include"
         each_nvcc.check(*FLAGS[flags], ARCH, include, name, cwd=cwd)
         steps = each_nvcc.steps()
-        # With -g, the preprocessor's output starts with the working folder.
-        alike = number and not (cwd and flags == "debug")
-        assert {steps[label] for label in FRONT_ENDS} == {"resumed" if alike else "ran"}
+        assert {steps[label] for label in FRONT_ENDS} == {"resumed" if number else "ran"}
 
 
 @slow
@@ -91,6 +89,33 @@ def test_sources_share_what_their_own_headers_include(nvcc, flags):
         why = {step["label"]: step["why"] for step in nvcc.report()["steps"]}["cudafe++"]
         depths.append(why.partition("resumed after")[2])
     assert depths[0] < depths[1] < depths[2]
+
+
+@slow
+@pytest.mark.parametrize("flags", [["-lineinfo", "-MD"], ["-G", "-g"]], ids=["plain", "debug"])
+def test_includes_that_add_no_text_do_not_part_sources(each_nvcc, flags):
+    each_nvcc.write("common.h", "#include <cfloat>\n#include <iostream>\n" + COMMON)
+    each_nvcc.write("wrapper.h", '#include <float.h>\n#include "common.h"\n')
+    starts = ["", "#include <cfloat>\n#include <stdlib.h>\n", '#include "wrapper.h"\n']
+    depths = []
+    for number, start in enumerate(["", *starts]):
+        each_nvcc.write(f"k{number}.cu", f'{start}#include "common.h"\n{KERNEL}')
+        each_nvcc.check("-c", f"k{number}.cu", ARCH, *flags)
+        why = {step["label"]: step["why"] for step in each_nvcc.report()["steps"]}
+        depths.append(why["cudafe++"].partition("resumed after")[2])
+    # With -G the count of lines shows in the output, so only the results can be equal.
+    assert len(set(depths[1:])) == 1 or "-G" in flags
+
+
+@slow
+def test_raw_strings_in_a_header_keep_their_blank_lines_and_markers(nvcc):
+    blank = 'R"(a\n' + "\n" * 12 + '#pragma b\n\n  \nc)"'
+    marked = 'R"x(\n\n# 1 "inner.h" 1\n\n# 7 "inner.h" 2\n)"\n)x"'
+    for number, text in enumerate((blank, marked)):
+        nvcc.write("text.h", f"inline const char *text() {{ return {text}; }}\n#include <list>\n")
+        nvcc.write("k.cu", f'#include "text.h"\nconst char *get{number}() {{ return text(); }}\n')
+        nvcc.check("-c", "k.cu", ARCH)
+    assert nvcc.steps()["cudafe++"] == "resumed"
 
 
 @slow
