@@ -1,5 +1,6 @@
 // Sets clang up to use checkpoints, which it leaves among the first #include lines of its source.
 #include "warm/method.h"
+#include "warm/source_start.h"
 
 // What follows the source in its copy would hide a warning that the last line has no newline.
 static bool may_warn_of_ending(const Strings *argv) {
@@ -9,11 +10,6 @@ static bool may_warn_of_ending(const Strings *argv) {
             return true;
     }
     return false;
-}
-
-static bool numbers_own_lines(const char *text) {
-    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
-                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
 static bool prepare(Warm *warm) {

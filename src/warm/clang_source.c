@@ -4,105 +4,11 @@
 #include <fcntl.h>
 
 #include "warm/method.h"
+#include "warm/source_start.h"
 
 const char CLANG_MISCOUNTED[] = "gpumake miscounted the lines";
 enum { SOURCE_LIMIT = 8 << 20, LEAST_CAPACITY = 128 << 10, ADDED_ROOM = 12 << 10 };
-enum { LINE_CHECKS = 8, CUT_LIMIT = 32 };
-
-// Directives that cannot tell the name of their file or the number of their line.
-static const char NAMELESS[] = "^(include\\s*[<\"]|(define|undef|ifn?def|else|endif)\\b|"
-                               "pragma\\s+(GCC|clang)\\s+diagnostic|"
-                               "(el)?if(?:[^A-Za-z_]|defined\\W+\\w+)*+$)";
-// What makes clang warn of a comment, or may.
-static const char ODD_COMMENT[] = "/\\*(?:(?!\\*/).)*?/\\*|\\\\\\s|\\?\\?";
-
-// Each cut is the start of a line at which clang can be stopped. The first is before all text.
-typedef struct {
-    size_t at[CUT_LIMIT];
-    guint count;
-    guint system;   // the last with only the system's headers before it
-    guint nameless; // the last with only such directives before it
-    size_t first_directive;
-} Cuts;
-
-// Follows the comments in one line. Returns whether it has anything else.
-static bool has_code(const char *at, const char *end, bool *in_comment) {
-    bool code = false;
-    for (; at < end && (*in_comment || strncmp(at, "//", 2) != 0); at++) {
-        if (strncmp(at, *in_comment ? "*/" : "/*", 2) == 0) {
-            *in_comment = !*in_comment;
-            at++;
-        } else {
-            code |= !*in_comment && !g_ascii_isspace(*at);
-        }
-    }
-    return code;
-}
-
-// The newline that ends a line and its continuations, or NULL.
-static const char *line_end(const char *line) {
-    const char *end = strchr(line, '\n');
-    while (end && end > line && end[end - line > 1 && end[-1] == '\r' ? -2 : -1] == '\\')
-        end = strchr(end + 1, '\n');
-    return end;
-}
-
-// The project's headers are the ones that get edited, or have warnings.
-static bool includes_own_header(const char *directive, const Strings *argv) {
-    const char *start = directive + strcspn(directive, "<\"\n");
-    if (*start != '<')
-        return true;
-    g_autofree char *name = g_strndup(start + 1, strcspn(start + 1, ">\n"));
-    for (guint i = 1; i < argv->len; i++) {
-        g_autofree char *path = g_build_filename(strings_at(argv, i), name, NULL);
-        if (strcmp(strings_at(argv, i - 1), "-I") == 0 && g_file_test(path, G_FILE_TEST_EXISTS))
-            return true;
-    }
-    return false;
-}
-
-static void add_cut(Cuts *cuts, size_t at, bool system, bool nameless) {
-    if (cuts->count == CUT_LIMIT) { // the last one moves on
-        cuts->count--;
-        cuts->system = MIN(cuts->system, cuts->count - 1);
-        cuts->nameless = MIN(cuts->nameless, cuts->count - 1);
-    }
-    cuts->system = system ? cuts->count : cuts->system;
-    cuts->nameless = nameless ? cuts->count : cuts->nameless;
-    cuts->at[cuts->count++] = at;
-}
-
-static bool matches(const char *pattern, const char *start, const char *end) {
-    g_autofree char *text = g_strndup(start, end - start);
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
-}
-
-// Reads the directives and comments before the first code. A mistake fails a line check.
-static Cuts find_cuts(const char *text, const Strings *argv) {
-    size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
-    Cuts cuts = {{start}, 1, .first_directive = SIZE_MAX};
-    int depth = 0;
-    bool in_comment = false, included = false, own = false, nameless = true;
-    for (const char *line = text + start, *end; (end = line_end(line)); line = end + 1) {
-        const char *directive = in_comment ? NULL : directive_of(line);
-        if (has_code(line, end, &in_comment) && !directive)
-            break;
-        if (directive) {
-            cuts.first_directive = MIN(cuts.first_directive, (size_t)(line - text));
-            nameless = nameless && matches(NAMELESS, directive, end);
-            depth += g_str_has_prefix(directive, "if") - g_str_has_prefix(directive, "endif");
-        }
-        if (directive && g_str_has_prefix(directive, "include")) {
-            included = true;
-            own = own || includes_own_header(directive, argv);
-        }
-        if (included && !depth && !in_comment) {
-            add_cut(&cuts, end + 1 - text, !own, nameless);
-            included = false;
-        }
-    }
-    return cuts;
-}
+enum { LINE_CHECKS = 8 };
 
 static guint count_lines(const char *text, size_t size) {
     return span_count((Span){text, size}, '\n');
@@ -128,10 +34,7 @@ static bool add_stop(Warm *warm, Hasher hasher, GString *padded, guint line, boo
 static bool add_stops(Warm *warm, Hasher hasher, GString *padded, const char *text,
                       const Cuts *cuts) {
     bool hidden = warm->trust == TRUST_SHARED;
-    size_t from = cuts->at[0];
-    if (hidden && cuts->nameless && !matches(ODD_COMMENT, text, text + cuts->first_directive) &&
-        g_utf8_validate_len(text, cuts->first_directive, NULL))
-        from = cuts->first_directive;
+    size_t from = hidden ? cuts->after_comment : cuts->at[0];
     warm->dropped_lines = count_lines(text, from);
     for (guint i = 0; i < cuts->count; i++) {
         if (i) {

@@ -15,6 +15,7 @@ typedef struct {
     guint32 line;
     bool top; // it is between two of the source's own #include lines, or after them
     Digest key;
+    guint32 lines_left_out; // `line` is less than the source's by these
 } Boundary;
 
 // What the memo says of a boundary, by its key.
@@ -42,7 +43,7 @@ struct Warm {
     Workspace *workspace;
     Trust trust;
     bool keeps_lines;    // a front end's input must keep its count of lines
-    guint dropped_lines; // of the comment that starts clang's source, while its name is hidden
+    guint dropped_lines; // of the source's opening comment, which its copy lacks
     bool proving;        // the input is the proof's sample
     Strings *argv;
     Facts *facts;       // what the method itself read
@@ -68,13 +69,6 @@ int boundaries_connect(Warm *warm);
 void boundaries_choose_stops(Warm *warm);
 // Ends those that a preprocessor left and that are unlikely to be used.
 void boundaries_thin_out(const Warm *warm);
-
-// preprocessor.c
-
-// Whether a preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
-bool has_plain_lines(Span text);
-// The text after the '#' of a directive, or NULL.
-const char *directive_of(const char *line);
 
 // proof.c
 

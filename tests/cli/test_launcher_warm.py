@@ -108,6 +108,17 @@ def test_includes_that_add_no_text_do_not_part_sources(each_nvcc, flags):
 
 
 @slow
+@pytest.mark.parametrize("flags", [["-lineinfo", "-MD"], ["-G", "-g", "-Xcompiler=-g3"]])
+def test_the_preprocessor_is_shared_whatever_the_opening_comment(nvcc, flags):
+    start = "#define A 1\n#include <vector>\n#if A < __LINE__\n#include <list>\n#endif\n"
+    for name, comment in [("a.cu", "// One.\n"), ("b.cu", "/*\n * Two.\n */\n\n")]:
+        nvcc.write(name, f"{comment}{start}int line = __LINE__;\n{KERNEL}")
+        nvcc.check("-c", name, ARCH, *flags)
+    why = {step["label"]: step["why"] for step in nvcc.report()["steps"]}["preprocess host"]
+    assert why.endswith("at line 1" if "-G" in flags else "at line 7")
+
+
+@slow
 def test_raw_strings_in_a_header_keep_their_blank_lines_and_markers(nvcc):
     blank = 'R"(a\n' + "\n" * 12 + '#pragma b\n\n  \nc)"'
     marked = 'R"x(\n\n# 1 "inner.h" 1\n\n# 7 "inner.h" 2\n)"\n)x"'
@@ -175,8 +186,10 @@ def test_a_header_that_needs_the_module_id_on_the_device_only(each_nvcc):
         "#include <vector> /* over\n#include <map>\ntwo lines */\nint line = __LINE__;\n",
         "using Size = unsigned long;\n#include <vector>\nSize size = __LINE__;\n",
         "#include <vector>\nint line = __LINE__; \\\n",
+        '// a\n#define A "/*"\n#if 0\n#include <no> /* */\n#endif\nint line = __LINE__;\n',
+        '// a\n#define A "/*"\n#if 0\n/* */\n#include <no>\n#endif\nint line = __LINE__;\n',
     ],
-    ids=["itself", "line", "comment", "code first", "backslash"],
+    ids=["itself", "line", "comment", "code first", "backslash", "quoted", "hidden condition"],
 )
 def test_unusual_starts(nvcc, text):
     for number in (1, 2):

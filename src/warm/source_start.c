@@ -1,0 +1,111 @@
+#include "warm/source_start.h"
+
+#include "preload/channel.h"
+
+// Directives that cannot tell the name of their file or the number of their line.
+static const char NAMELESS[] = "^(include\\s*[<\"]|(define|undef|ifn?def|else|endif)\\b|"
+                               "(el)?if(?:[^A-Za-z_]|defined\\W+\\w+)*+$)";
+// What makes a compiler warn of a comment, or may.
+static const char ODD_COMMENT[] = "/\\*(?:(?!\\*/).)*?/\\*|\\\\\\s|\\?\\?";
+
+bool has_plain_lines(Span text) {
+    for (const char *at = text.data; (at = memchr(at, '\r', text.data + text.size - at));)
+        if (*++at != '\n')
+            return false;
+    while (text.size && g_ascii_isspace(text.data[text.size - 1]))
+        text.size--;
+    return !span_holds(text, STAND_IN) && !span_holds(text, "?\?/") &&
+           (!text.size || text.data[text.size - 1] != '\\');
+}
+
+const char *directive_of(const char *line) {
+    line += strspn(line, " \t");
+    return *line == '#' ? line + 1 + strspn(line + 1, " \t") : NULL;
+}
+
+bool numbers_own_lines(const char *text) {
+    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+// Follows the comments in one line. Returns whether it has anything else.
+static bool has_code(const char *at, const char *end, bool *in_comment) {
+    bool code = false;
+    for (; at < end && (*in_comment || strncmp(at, "//", 2) != 0); at++) {
+        if (strncmp(at, *in_comment ? "*/" : "/*", 2) == 0) {
+            *in_comment = !*in_comment;
+            at++;
+        } else {
+            code |= !*in_comment && !g_ascii_isspace(*at);
+        }
+    }
+    return code;
+}
+
+// The newline that ends a line and its continuations, or NULL.
+static const char *line_end(const char *line) {
+    const char *end = strchr(line, '\n');
+    while (end && end > line && end[end - line > 1 && end[-1] == '\r' ? -2 : -1] == '\\')
+        end = strchr(end + 1, '\n');
+    return end;
+}
+
+// The project's headers are the ones that get edited, or have warnings.
+static bool includes_own_header(const char *directive, const Strings *argv) {
+    const char *start = directive + strcspn(directive, "<\"\n");
+    if (*start != '<')
+        return true;
+    g_autofree char *name = g_strndup(start + 1, strcspn(start + 1, ">\n"));
+    for (guint i = 1; i < argv->len; i++) {
+        g_autofree char *path = g_build_filename(strings_at(argv, i), name, NULL);
+        if (strcmp(strings_at(argv, i - 1), "-I") == 0 && g_file_test(path, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
+static void add_cut(Cuts *cuts, size_t at, bool system, bool nameless) {
+    if (cuts->count == CUT_LIMIT) { // the last one moves on
+        cuts->count--;
+        cuts->system = MIN(cuts->system, cuts->count - 1);
+        cuts->nameless = MIN(cuts->nameless, cuts->count - 1);
+    }
+    cuts->system = system ? cuts->count : cuts->system;
+    cuts->nameless = nameless ? cuts->count : cuts->nameless;
+    cuts->at[cuts->count++] = at;
+}
+
+static bool matches(const char *pattern, const char *start, const char *end) {
+    g_autofree char *text = g_strndup(start, end - start);
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+}
+
+Cuts find_cuts(const char *text, const Strings *argv) {
+    size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+    Cuts cuts = {{start}, 1};
+    const char *first = NULL; // directive
+    int depth = 0;
+    bool in_comment = false, included = false, own = false, nameless = true;
+    for (const char *line = text + start, *end; (end = line_end(line)); line = end + 1) {
+        const char *directive = in_comment ? NULL : directive_of(line);
+        if (has_code(line, end, &in_comment) && !directive)
+            break;
+        if (directive) {
+            first = first ? first : line;
+            nameless = nameless && matches(NAMELESS, directive, end);
+            depth += g_str_has_prefix(directive, "if") - g_str_has_prefix(directive, "endif");
+        }
+        if (directive && g_str_has_prefix(directive, "include")) {
+            included = true;
+            own = own || includes_own_header(directive, argv);
+        }
+        if (included && !depth && !in_comment) {
+            add_cut(&cuts, end + 1 - text, !own, nameless);
+            included = false;
+        }
+    }
+    bool needless = cuts.nameless && !matches(ODD_COMMENT, text, first) &&
+                    g_utf8_validate_len(text, first - text, NULL);
+    cuts.after_comment = needless ? (size_t)(first - text) : start;
+    return cuts;
+}

@@ -1,0 +1,26 @@
+// Reads the directives and comments with which a source starts, without a preprocessor. Whoever
+// relies on the result has the compiler check its count of lines.
+#pragma once
+
+#include "base/scan.h"
+#include "base/strings.h"
+
+enum { CUT_LIMIT = 32 };
+
+// A cut is the start of a line after an #include, outside all conditions. The first is before all.
+typedef struct {
+    size_t at[CUT_LIMIT];
+    guint count;
+    guint system;         // the last with only the system's headers before it
+    guint nameless;       // the last before which no directive can tell its file's name or its line
+    size_t after_comment; // the text before this may be left out, if lines are set right there
+} Cuts;
+
+// `argv` is a command with the project's include folders.
+Cuts find_cuts(const char *text, const Strings *argv);
+
+// Whether a preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
+bool has_plain_lines(Span text);
+bool numbers_own_lines(const char *text);
+// The text after the '#' of a directive, or NULL.
+const char *directive_of(const char *line);
