@@ -62,11 +62,10 @@ int boundaries_connect(Warm *warm) {
             continue;
         warm->resumed_at = i;
         strings_add(warm->involved, name.text);
-        const Boundary *at = boundary(warm, i);
-        g_autofree char *size = g_format_size(at->offset);
+        g_autofree char *size = g_format_size(boundary(warm, i)->offset);
         warm->gain = warm->method == &front_end_method
                          ? g_strdup_printf("resumed after %s of headers", size)
-                         : g_strdup_printf("resumed at line %u", at->line + at->lines_left_out);
+                         : g_strdup_printf("resumed at line %u", boundary(warm, i)->line);
     }
     return connection;
 }

@@ -12,6 +12,16 @@ static bool may_warn_of_ending(const Strings *argv) {
     return false;
 }
 
+static bool numbers_own_lines(const char *text) {
+    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+// With these, a run under the stand-in name would be thrown away.
+static bool keeps_to_itself(const char *text) {
+    return g_regex_match_simple("__(DATE|TIME|TIMESTAMP|BASE_FILE)__", text, G_REGEX_RAW, 0);
+}
+
 static bool prepare(Warm *warm) {
     const char *source = warm->step->source;
     size_t size;
@@ -20,7 +30,7 @@ static bool prepare(Warm *warm) {
         !has_plain_lines((Span){text, size}) || numbers_own_lines(text) ||
         (!g_str_has_suffix(text, "\n") && may_warn_of_ending(warm->argv)))
         return false;
-    if (warm->trust == TRUST_SHARED && !clang_hide_names(warm))
+    if (warm->trust == TRUST_SHARED && (keeps_to_itself(text) || !clang_hide_names(warm)))
         warm->trust = TRUST_OWN;
     strings_add(warm->argv, "-fno-temp-file");
     Digest digest = digest_bytes(text, size);
@@ -39,7 +49,8 @@ static bool prepare(Warm *warm) {
 static bool complete(Warm *warm, Observation *observation) {
     Span messages = span_of(observation->err);
     if (messages.size &&
-        (span_holds(messages, CLANG_MISCOUNTED) || span_holds(messages, "GCC depend")))
+        (span_holds(messages, CLANG_MISCOUNTED) || span_holds(messages, "GCC depend") ||
+         (warm->dropped_mark && span_holds(messages, ":1:"))))
         return false;
     if (warm->job->status != 0)
         return true;

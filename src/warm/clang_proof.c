@@ -4,7 +4,8 @@
 #include "plan/hip_object.h"
 #include "warm/method.h"
 
-enum { UNTRIED, PROVED, REFUTED };
+// A greater verdict is the time at which a sample that did not compile may be tried again.
+enum { UNTRIED, PROVED, REFUTED, RETRY_SECONDS = 3600 };
 
 static const char SAMPLE[] =
     "struct dim3 { unsigned x, y, z; };\n"
@@ -61,8 +62,7 @@ static bool renamed_digest(const Warm *warm, const Job *job, Digest *digest) {
     step->source = g_strdup(names[1]);
     g_autofree char *object = job_path(job, step_option(warm->step, "-o"));
     g_autofree char *renamed = g_strconcat(object, ".renamed", NULL);
-    return job->status == 0 &&
-           hip_set_id(step, &(BuiltinFiles){VECTOR(object), VECTOR(renamed)}, NULL) &&
+    return hip_set_id(step, &(BuiltinFiles){VECTOR(object), VECTOR(renamed)}, NULL) &&
            digest_file(renamed, digest);
 }
 
@@ -74,6 +74,8 @@ static guint64 prove(const Warm *warm) {
     job_wait(named);
     if (hidden->status == JOB_KILLED || named->status == JOB_KILLED)
         return UNTRIED;
+    if (hidden->status || named->status)
+        return time(NULL) + RETRY_SECONDS;
     Digest first, second;
     bool same = renamed_digest(warm, hidden, &first) && renamed_digest(warm, named, &second) &&
                 digest_equal(&first, &second);
@@ -92,7 +94,8 @@ bool clang_naming_is_proved(const Warm *warm) {
     }
     Digest key = hasher_digest(&hasher);
     guint64 verdict = memo_number(&key);
-    if (verdict == UNTRIED && (verdict = prove(warm)) != UNTRIED)
+    bool due = verdict == UNTRIED || (verdict > REFUTED && verdict < (guint64)time(NULL));
+    if (due && (verdict = prove(warm)) != UNTRIED)
         memo_put_number(&key, verdict);
     return verdict == PROVED;
 }

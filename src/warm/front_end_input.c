@@ -93,7 +93,7 @@ static void put_blank_lines(Rewriter *rewriter, guint64 count) {
 static void put_position(Rewriter *rewriter) {
     const Position *read = &rewriter->read, *told = &rewriter->told;
     if (rewriter->warm->keeps_lines) {
-        put_blank_lines(rewriter, span_count(rewriter->gap, '\n') - 1);
+        put_blank_lines(rewriter, MAX(span_count(rewriter->gap, '\n'), 1) - 1);
     } else if (spans_equal(read->file, told->file) && read->system == told->system &&
                read->in_c == told->in_c && read->line - told->line <= MOST_BLANK_LINES) {
         put_blank_lines(rewriter, read->line - told->line);
@@ -130,13 +130,14 @@ static void widen_gap(Rewriter *rewriter, Span lines) {
 static void watch_raw_strings(Rewriter *rewriter, Span text) {
     const char *end = text.data + text.size;
     for (const char *at = text.data; (at = memmem(at, end - at, "R\"", 2));) {
+        bool in_word = at > text.data && g_ascii_isalnum(at[-1]) && !strchr("LuU8", at[-1]);
         at += 2;
         const char *open = memchr(at, '(', MIN(end - at, DELIMITER_LIMIT + 1));
-        if (!open || open < rewriter->raw_until || memchr(at, ' ', open - at))
+        if (in_word || !open || open < rewriter->raw_until || memchr(at, ' ', open - at))
             continue;
         g_autofree char *ending = g_strdup_printf(")%.*s\"", (int)(open - at), at);
         const char *close = memmem(open, rewriter->end - open, ending, strlen(ending));
-        rewriter->raw_until = close ? close : rewriter->raw_until;
+        rewriter->raw_until = close ? close : rewriter->end;
     }
 }
 

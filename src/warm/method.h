@@ -15,7 +15,6 @@ typedef struct {
     guint32 line;
     bool top; // it is between two of the source's own #include lines, or after them
     Digest key;
-    guint32 lines_left_out; // `line` is less than the source's by these
 } Boundary;
 
 // What the memo says of a boundary, by its key.
@@ -43,7 +42,8 @@ struct Warm {
     Workspace *workspace;
     Trust trust;
     bool keeps_lines;    // a front end's input must keep its count of lines
-    guint dropped_lines; // of the source's opening comment, which its copy lacks
+    guint dropped_lines; // of the opening comment, which the copy of clang's source lacks
+    bool dropped_mark; // so does the byte order mark, which clang counts in columns
     bool proving;        // the input is the proof's sample
     Strings *argv;
     Facts *facts;       // what the method itself read

@@ -1,6 +1,5 @@
 // Sets GCC's preprocessor up to use checkpoints. It reads a padded copy of the source under a
-// stand-in name in the same folder, and the real name is put into its output afterwards. The copy
-// lacks the opening comment, in which sources with the same includes mostly differ.
+// stand-in name in the same folder, and the real name is put into its output afterwards.
 #include <unistd.h>
 
 #include "base/paths.h"
@@ -50,61 +49,33 @@ static bool is_suitable(const Warm *warm, const char *name) {
            !g_str_has_suffix(command, "clang++") && strlen(warm->step->source) < PATH_MAX / 2;
 }
 
-// With -g3 the output has each #define, under its line number.
-static bool prints_macros(const Strings *argv) {
-    for (guint i = 1; i < argv->len; i++)
-        if (g_str_has_prefix(strings_at(argv, i), "-g") &&
-            g_str_has_suffix(strings_at(argv, i), "3"))
-            return true;
-    return false;
-}
-
-// `renumbered` receives the offset of the #line directive that makes up for the comment, or 0.
-static GString *without_comment(Warm *warm, const char *text, size_t *renumbered) {
-    Cuts cuts = find_cuts(text, warm->argv);
-    size_t start = cuts.after_comment, cut = cuts.at[cuts.nameless];
-    *renumbered = 0;
-    if (start == cuts.at[0] || prints_macros(warm->argv) || numbers_own_lines(text))
-        return g_string_new(text + cuts.at[0]);
-    warm->dropped_lines = span_count((Span){text, start}, '\n');
-    GString *copy = g_string_new_len(text + start, (gssize)(cut - start));
-    *renumbered = copy->len;
-    g_string_append_printf(copy, "#line %zu\n", span_count((Span){text, cut}, '\n') + 1);
-    return g_string_append(copy, text + cut);
-}
-
-static void find_boundaries(Warm *warm, Hasher hasher, Span text, size_t renumbered) {
+static void find_boundaries(Warm *warm, Hasher hasher, Span text) {
     Boundary boundary = {0, 1, true, hasher_digest(&hasher)};
     g_array_append_val(warm->boundaries, boundary);
     const char *end = text.data + text.size;
     for (const char *line = text.data, *next; (next = memchr(line, '\n', end - line));
          line = next + 1) {
         const char *directive = directive_of(line);
-        if (renumbered && line == text.data + renumbered)
-            boundary.line += warm->dropped_lines - 1;
-        else if (directive && (g_ascii_isdigit(*directive) || g_str_has_prefix(directive, "line")))
+        if (directive && (g_ascii_isdigit(*directive) || g_str_has_prefix(directive, "line")))
             break;
         hasher_bytes(&hasher, line, next + 1 - line);
         boundary.line++;
         if (directive && g_str_has_prefix(directive, "include")) {
             boundary.offset = next + 1 - text.data;
             boundary.key = hasher_digest(&hasher);
-            boundary.lines_left_out = boundary.offset <= renumbered ? warm->dropped_lines : 0;
             g_array_append_val(warm->boundaries, boundary);
         }
     }
 }
 
-// The trailer makes no output. It shows that the text that was read to its end was this one, and
-// that the lines had their numbers again. `lines` is the source's count, or 0 if none were dropped.
-static bool write_padded(const Warm *warm, Span text, size_t lines, size_t capacity) {
+// The trailer makes no output. It shows that the text that was read to its end was this one.
+static bool write_padded(const Warm *warm, Span text, size_t capacity) {
     Resume *resume = &warm->job->channel->resume;
     g_snprintf(resume->proof, sizeof resume->proof, "/gpumake-%d-%" G_GINT64_FORMAT, getpid(),
                g_get_monotonic_time());
     g_autofree char *path = g_build_filename(warm->job->folder, STEP_SOURCE, NULL);
     g_autofree char *trailer =
-        g_strdup_printf("\n#if __LINE__ %s %zu\n#if __has_include(\"%s\")\n#endif\n#endif\n",
-                        lines ? "==" : ">=", lines ? lines + 2 : 0, resume->proof);
+        g_strdup_printf("\n#if __has_include(\"%s\")\n#endif\n", resume->proof);
     g_autofree char *padding = g_strnfill(capacity - text.size - strlen(trailer) - 1, ' ');
     FILE *out = writer_open(path, NULL);
     if (!out)
@@ -114,22 +85,26 @@ static bool write_padded(const Warm *warm, Span text, size_t lines, size_t capac
     return writer_close(out, NULL);
 }
 
+// Sources with the same includes mostly differ in their opening comment. Its lines must stay, as
+// cicc's output can show how many there are.
+static GString *without_opening_comment(const Warm *warm, Span source) {
+    Cuts cuts = find_cuts(source.data, warm->argv);
+    g_autofree char *lines = g_strnfill(span_count((Span){source.data, cuts.after_comment}, '\n'), '\n');
+    return g_string_append_len(g_string_new(lines), source.data + cuts.after_comment,
+                               (gssize)(source.size - cuts.after_comment));
+}
+
 static bool prepare(Warm *warm) {
     const char *source = warm->step->source, *name = path_name(source);
     g_autofree char *contents = NULL;
     size_t size, capacity = LEAST_CAPACITY;
     if (!is_suitable(warm, name) || !g_file_get_contents(source, &contents, &size, NULL))
         return false;
+    g_autoptr(GString) copy = without_opening_comment(warm, (Span){contents, size});
+    Span text = {copy->str, copy->len};
     while (capacity < size + TRAILER_ROOM)
         capacity *= 4;
-    if (capacity > SOURCE_LIMIT || strlen(contents) != size ||
-        !has_plain_lines((Span){contents, size}))
-        return false;
-    size_t renumbered;
-    g_autoptr(GString) copy = without_comment(warm, contents, &renumbered);
-    Span text = {copy->str, copy->len};
-    size_t lines = renumbered ? span_count((Span){contents, size}, '\n') : 0;
-    if (!write_padded(warm, text, lines, capacity))
+    if (capacity > SOURCE_LIMIT || !has_plain_lines((Span){contents, size}) || !write_padded(warm, text, capacity))
         return false;
     Digest digest = digest_bytes(contents, size);
     facts_add(warm->facts, FACT_FILE, source, &digest);
@@ -144,7 +119,7 @@ static bool prepare(Warm *warm) {
     Digest cwd = fact_value(warm->context, FACT_CWD, "");
     hasher_value(&hasher, cwd);
     hasher_value(&hasher, capacity);
-    find_boundaries(warm, hasher, text, renumbered);
+    find_boundaries(warm, hasher, text);
     return true;
 }
 

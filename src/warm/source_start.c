@@ -3,10 +3,16 @@
 #include "preload/channel.h"
 
 // Directives that cannot tell the name of their file or the number of their line.
-static const char NAMELESS[] = "^(include\\s*[<\"]|(define|undef|ifn?def|else|endif)\\b|"
-                               "(el)?if(?:[^A-Za-z_]|defined\\W+\\w+)*+$)";
-// What makes a compiler warn of a comment, or may.
-static const char ODD_COMMENT[] = "/\\*(?:(?!\\*/).)*?/\\*|\\\\\\s|\\?\\?";
+static const char NAMELESS[] =
+    "^(include\\s*[<\"]|(define|undef|ifn?def|else|endif)\\b|"
+    "(el)?if(?://[^\\n]*|/\\*(?:(?!\\*/).)*+\\*/|[^A-Za-z_/]|defined\\W+\\w+)*+$)";
+// What a compiler may warn of in comments.
+static const char *const odd_comments[] = {
+    "//[^\\n]*(*SKIP)(*F)|/\\*(?:(?!\\*/).)*?/\\*",         // one within another
+    "\\\\\\s|\\?\\?",                                       // continued lines and trigraphs
+    "/[/*]<",                                               // nearly Doxygen's
+    "\\xE2(\\x80[\\x8E\\x8F\\xAA-\\xAE]|\\x81[\\xA6-\\xA9])", // changes of direction
+};
 
 bool has_plain_lines(Span text) {
     for (const char *at = text.data; (at = memchr(at, '\r', text.data + text.size - at));)
@@ -21,11 +27,6 @@ bool has_plain_lines(Span text) {
 const char *directive_of(const char *line) {
     line += strspn(line, " \t");
     return *line == '#' ? line + 1 + strspn(line + 1, " \t") : NULL;
-}
-
-bool numbers_own_lines(const char *text) {
-    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
-                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
 // Follows the comments in one line. Returns whether it has anything else.
@@ -80,6 +81,13 @@ static bool matches(const char *pattern, const char *start, const char *end) {
     return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
+static bool are_plain_comments(const char *start, const char *end) {
+    for (size_t i = 0; i < G_N_ELEMENTS(odd_comments); i++)
+        if (matches(odd_comments[i], start, end))
+            return false;
+    return g_utf8_validate_len(start, end - start, NULL);
+}
+
 Cuts find_cuts(const char *text, const Strings *argv) {
     size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
     Cuts cuts = {{start}, 1};
@@ -104,8 +112,6 @@ Cuts find_cuts(const char *text, const Strings *argv) {
             included = false;
         }
     }
-    bool needless = cuts.nameless && !matches(ODD_COMMENT, text, first) &&
-                    g_utf8_validate_len(text, first - text, NULL);
-    cuts.after_comment = needless ? (size_t)(first - text) : start;
+    cuts.after_comment = first && are_plain_comments(text, first) ? (size_t)(first - text) : start;
     return cuts;
 }

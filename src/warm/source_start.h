@@ -13,7 +13,7 @@ typedef struct {
     guint count;
     guint system;         // the last with only the system's headers before it
     guint nameless;       // the last before which no directive can tell its file's name or its line
-    size_t after_comment; // the text before this may be left out, if lines are set right there
+    size_t after_comment; // all before this is comments that no compiler would warn of
 } Cuts;
 
 // `argv` is a command with the project's include folders.
@@ -21,6 +21,5 @@ Cuts find_cuts(const char *text, const Strings *argv);
 
 // Whether a preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
 bool has_plain_lines(Span text);
-bool numbers_own_lines(const char *text);
 // The text after the '#' of a directive, or NULL.
 const char *directive_of(const char *line);

@@ -302,6 +302,11 @@ def test_warning_about_the_opening_comment(clang, comment):
     assert b"warning" in plain.err
 
 
+def test_warning_on_the_line_of_a_byte_order_mark(clang):
+    clang.write("k.hip", "\ufeff#pragma unknown\n" + KERNEL)
+    assert b"k.hip:1:12" in clang.check(*COMPILE, "-Wall").err
+
+
 def test_warnings(hip):
     command = (*COMPILE, "--offload-arch=gfx906", "-Wall", "-Wl,-unused")
     hip.write("step.h", "#warning in a header\n#define STEP 1\n")

@@ -108,14 +108,21 @@ def test_includes_that_add_no_text_do_not_part_sources(each_nvcc, flags):
 
 
 @slow
-@pytest.mark.parametrize("flags", [["-lineinfo", "-MD"], ["-G", "-g", "-Xcompiler=-g3"]])
-def test_the_preprocessor_is_shared_whatever_the_opening_comment(nvcc, flags):
-    start = "#define A 1\n#include <vector>\n#if A < __LINE__\n#include <list>\n#endif\n"
-    for name, comment in [("a.cu", "// One.\n"), ("b.cu", "/*\n * Two.\n */\n\n")]:
-        nvcc.write(name, f"{comment}{start}int line = __LINE__;\n{KERNEL}")
+@pytest.mark.parametrize("flags", [["-G", "-MD"], ["-dlto", "-dc", "-Xcompiler=-g3"]])
+def test_the_preprocessor_is_shared_whatever_the_opening_comment_says(nvcc, flags):
+    body = "#include <vector>\n__global__ void k(int *p) { *p = [] { return __LINE__; }(); }\n"
+    for name, comment in [("a.cu", "//***\n// One.\n//***\n\n"), ("b.cu", "/*\n * Two.\n */\n\n")]:
+        nvcc.write(name, comment + body)
         nvcc.check("-c", name, ARCH, *flags)
     why = {step["label"]: step["why"] for step in nvcc.report()["steps"]}["preprocess host"]
-    assert why.endswith("at line 1" if "-G" in flags else "at line 7")
+    assert why.endswith("at line 6")
+
+
+@slow
+@pytest.mark.parametrize("comment", ["/* a /* b */\n", "// \u202e x\n"], ids=["nested", "bidi"])
+def test_warning_about_the_opening_comment(nvcc, comment):
+    nvcc.write("k.cu", f"{comment}#include <vector>\n{KERNEL}")
+    assert b"warning" in nvcc.check("-c", "k.cu", ARCH, "-Xcompiler=-Wall").err
 
 
 @slow
@@ -186,10 +193,8 @@ def test_a_header_that_needs_the_module_id_on_the_device_only(each_nvcc):
         "#include <vector> /* over\n#include <map>\ntwo lines */\nint line = __LINE__;\n",
         "using Size = unsigned long;\n#include <vector>\nSize size = __LINE__;\n",
         "#include <vector>\nint line = __LINE__; \\\n",
-        '// a\n#define A "/*"\n#if 0\n#include <no> /* */\n#endif\nint line = __LINE__;\n',
-        '// a\n#define A "/*"\n#if 0\n/* */\n#include <no>\n#endif\nint line = __LINE__;\n',
     ],
-    ids=["itself", "line", "comment", "code first", "backslash", "quoted", "hidden condition"],
+    ids=["itself", "line", "comment", "code first", "backslash"],
 )
 def test_unusual_starts(nvcc, text):
     for number in (1, 2):
