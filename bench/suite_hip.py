@@ -82,9 +82,8 @@ class Race:
         jobs = self.write(SMALL, 0, [*ARCHS, "-MD"])
         self.prime(jobs)
         self.lap(jobs)
-        for name, contestant in self.entrants.items():
-            if contestant.launcher:
-                self.seconds[name] = [contestant.build(jobs) for _ in range(51)]
+        for contestant in [entrant for entrant in self.entrants.values() if entrant.launcher] * 100:
+            self.seconds[contestant.name].append(contestant.build(jobs))
 
     def edits(self, text: str, *flags: str) -> None:
         self.prime(self.write(text, RUNS, [*ARCHS, *flags]))

@@ -99,9 +99,9 @@ def full_hit(race: Race) -> None:
     jobs = race.write({"hit.cu": text}, [*ONE_ARCH, "-MD"])
     race.lap(jobs, timed=False)
     race.lap(jobs)
-    for contestant in race.entrants[1:]:
-        repeats = 3 if race.seconds[contestant.name][0] > 0.5 else 51
-        race.seconds[contestant.name] = [contestant.build(jobs) for _ in range(repeats)]
+    quick = [entrant for entrant in race.entrants if race.seconds[entrant.name][0] < 0.5]
+    for contestant in quick * 100:
+        race.seconds[contestant.name].append(contestant.build(jobs))
 
 
 def torch_edit(race: Race) -> None:

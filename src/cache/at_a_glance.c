@@ -1,7 +1,10 @@
 #include "cache/at_a_glance.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
+#include "base/paths.h"
 #include "cache/facts.h"
 #include "cache/memo.h"
 
@@ -57,10 +60,36 @@ bool absences_hold(GBytes *stored) {
     return true;
 }
 
+// The folder of the last file. Most of a stat() is the walk to it, so a second file opens it.
+typedef struct {
+    const char *path;
+    size_t length;
+    int fd;
+} Folder;
+
+static void folder_clear(Folder *folder) {
+    if (folder->fd >= 0)
+        close(folder->fd);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Folder, folder_clear)
+
+static bool stat_next(Folder *last, const char *path, struct stat *info) {
+    size_t length = path_name(path) - path;
+    if (length != last->length || memcmp(path, last->path, length) != 0) {
+        folder_clear(last);
+        *last = (Folder){path, length, -1};
+    } else if (last->fd < 0) {
+        g_autofree char *folder = g_strndup(path, length);
+        last->fd = open(folder, O_PATH | O_CLOEXEC);
+    }
+    return (last->fd < 0 ? stat(path, info) : fstatat(last->fd, path + length, info, 0)) == 0;
+}
+
 // Hashes each file's stamp with its expected digest. With `verify`, the two must belong together.
 static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) {
     gint64 now = file_clock();
     Hasher hasher = hasher_new("contents hold");
+    g_auto(Folder) last = {"", 0, -1};
     for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
         if (fact.kind != FACT_FILE)
             continue;
@@ -69,7 +98,7 @@ static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) 
         Digest actual;
         if (verify ? !memo_file_digest(fact.name, &actual, &stamp) ||
                          !digest_equal(&actual, &fact.value)
-                   : stat(fact.name, &info) != 0)
+                   : !stat_next(&last, fact.name, &info))
             return false;
         if (!verify)
             stamp = stamp_of(&info);

@@ -238,6 +238,32 @@ GBytes *facts_store(const Facts *facts) {
     return facts->conflict ? NULL : g_bytes_new(facts->stored->data, facts->stored->len);
 }
 
+static int by_kind_and_folder(const void *a, const void *b) {
+    const FactCursor *first = a, *second = b;
+    if (first->kind != second->kind)
+        return (int)first->kind - (int)second->kind;
+    size_t lengths[] = {path_name(first->name) - first->name,
+                        path_name(second->name) - second->name};
+    return lengths[0] != lengths[1] ? (int)lengths[0] - (int)lengths[1]
+                                    : strcmp(first->name, second->name);
+}
+
+GBytes *facts_store_sorted(const Facts *facts) {
+    g_autoptr(GBytes) stored = facts_store(facts);
+    if (!stored)
+        return NULL;
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(FactCursor));
+    for (FactCursor fact = facts_cursor(stored); facts_next(&fact);)
+        g_array_append_val(all, fact);
+    g_array_sort(all, by_kind_and_folder);
+    GByteArray *sorted = g_byte_array_sized_new(facts->stored->len);
+    for (guint i = 0; i < all->len; i++) {
+        const FactCursor *fact = &g_array_index(all, FactCursor, i);
+        g_byte_array_append(sorted, (const guint8 *)fact->name - 1, fact->at - fact->name + 1);
+    }
+    return g_byte_array_free_to_bytes(sorted);
+}
+
 FactCursor facts_cursor(GBytes *stored) {
     size_t size;
     const char *data = g_bytes_get_data(stored, &size);

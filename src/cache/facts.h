@@ -46,6 +46,8 @@ bool facts_have(const Facts *facts, FactKind kind, const char *name);
 void facts_merge(Facts *facts, GBytes *stored);
 // The stored form, or NULL if one fact was given two values.
 GBytes *facts_store(const Facts *facts);
+// The same with the paths of each folder together, which are then quicker to check.
+GBytes *facts_store_sorted(const Facts *facts);
 
 // Whether all hold. If not, `why` (which may be NULL) receives the first that does not, in words.
 bool facts_hold(GBytes *stored, const FactContext *context, char **why);

@@ -27,7 +27,8 @@ static const struct {
     {CLANG_COLD, VECTOR("-fdiagnostics-*", "-fno-diagnostics-*")},
     {CLANG_OWN_NAME, VECTOR("-fopenmp")},
     {CLANG_OWN_NAME | CLANG_UNSPLIT,
-     VECTOR("-fopenmp*", "-funique-internal-*", "-fxray-*", "-fpseudo-probe-*", "-fmemory-prof*", "--warning-suppression-mappings*")},
+     VECTOR("-fopenmp*", "-funique-internal-*", "-fxray-*", "-fpseudo-probe-*", "-fmemory-prof*",
+            "--warning-suppression-mappings*")},
     {CLANG_UNSPLIT, VECTOR("-W*frame-larger-than*")},
     // The preprocessor, the language and messages.
     {0, VECTOR("-[DUIWw]*", "-i*", "-M[TP]", "-dependency-file", "-sys-header-deps",

@@ -43,7 +43,7 @@ struct Warm {
     Trust trust;
     bool keeps_lines;    // a front end's input must keep its count of lines
     guint dropped_lines; // of the opening comment, which the copy of clang's source lacks
-    bool dropped_mark; // so does the byte order mark, which clang counts in columns
+    bool dropped_mark;   // so does the byte order mark, which clang counts in columns
     bool proving;        // the input is the proof's sample
     Strings *argv;
     Facts *facts;       // what the method itself read

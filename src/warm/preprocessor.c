@@ -89,7 +89,8 @@ static bool write_padded(const Warm *warm, Span text, size_t capacity) {
 // cicc's output can show how many there are.
 static GString *without_opening_comment(const Warm *warm, Span source) {
     Cuts cuts = find_cuts(source.data, warm->argv);
-    g_autofree char *lines = g_strnfill(span_count((Span){source.data, cuts.after_comment}, '\n'), '\n');
+    g_autofree char *lines =
+        g_strnfill(span_count((Span){source.data, cuts.after_comment}, '\n'), '\n');
     return g_string_append_len(g_string_new(lines), source.data + cuts.after_comment,
                                (gssize)(source.size - cuts.after_comment));
 }
@@ -104,7 +105,8 @@ static bool prepare(Warm *warm) {
     Span text = {copy->str, copy->len};
     while (capacity < size + TRAILER_ROOM)
         capacity *= 4;
-    if (capacity > SOURCE_LIMIT || !has_plain_lines((Span){contents, size}) || !write_padded(warm, text, capacity))
+    if (capacity > SOURCE_LIMIT || !has_plain_lines((Span){contents, size}) ||
+        !write_padded(warm, text, capacity))
         return false;
     Digest digest = digest_bytes(contents, size);
     facts_add(warm->facts, FACT_FILE, source, &digest);

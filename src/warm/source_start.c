@@ -8,9 +8,9 @@ static const char NAMELESS[] =
     "(el)?if(?://[^\\n]*|/\\*(?:(?!\\*/).)*+\\*/|[^A-Za-z_/]|defined\\W+\\w+)*+$)";
 // What a compiler may warn of in comments.
 static const char *const odd_comments[] = {
-    "//[^\\n]*(*SKIP)(*F)|/\\*(?:(?!\\*/).)*?/\\*",         // one within another
-    "\\\\\\s|\\?\\?",                                       // continued lines and trigraphs
-    "/[/*]<",                                               // nearly Doxygen's
+    "//[^\\n]*(*SKIP)(*F)|/\\*(?:(?!\\*/).)*?/\\*",           // one within another
+    "\\\\\\s|\\?\\?",                                         // continued lines and trigraphs
+    "/[/*]<",                                                 // nearly Doxygen's
     "\\xE2(\\x80[\\x8E\\x8F\\xAA-\\xAE]|\\x81[\\xA6-\\xA9])", // changes of direction
 };
 

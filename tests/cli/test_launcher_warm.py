@@ -108,7 +108,7 @@ def test_includes_that_add_no_text_do_not_part_sources(each_nvcc, flags):
 
 
 @slow
-@pytest.mark.parametrize("flags", [["-G", "-MD"], ["-dlto", "-dc", "-Xcompiler=-g3"]])
+@pytest.mark.parametrize("flags", [["-G", "-MD"], ["-dlto", "-dc", "-g", "-Xcompiler=-g3"]])
 def test_the_preprocessor_is_shared_whatever_the_opening_comment_says(nvcc, flags):
     body = "#include <vector>\n__global__ void k(int *p) { *p = [] { return __LINE__; }(); }\n"
     for name, comment in [("a.cu", "//***\n// One.\n//***\n\n"), ("b.cu", "/*\n * Two.\n */\n\n")]:
