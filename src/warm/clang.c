@@ -12,11 +12,6 @@ static bool may_warn_of_ending(const Strings *argv) {
     return false;
 }
 
-static bool numbers_own_lines(const char *text) {
-    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
-                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
-}
-
 // With these, a run under the stand-in name would be thrown away.
 static bool keeps_to_itself(const char *text) {
     return g_regex_match_simple("__(DATE|TIME|TIMESTAMP|BASE_FILE)__", text, G_REGEX_RAW, 0);
@@ -27,7 +22,7 @@ static bool prepare(Warm *warm) {
     size_t size;
     g_autofree char *text = NULL;
     if (!g_file_get_contents(source, &text, &size, NULL) || strlen(text) != size ||
-        !has_plain_lines((Span){text, size}) || numbers_own_lines(text) ||
+        !has_plain_lines((Span){text, size}) ||
         (!g_str_has_suffix(text, "\n") && may_warn_of_ending(warm->argv)))
         return false;
     if (warm->trust == TRUST_SHARED && (keeps_to_itself(text) || !clang_hide_names(warm)))

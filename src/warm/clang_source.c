@@ -10,8 +10,9 @@ const char CLANG_MISCOUNTED[] = "gpumake miscounted the lines";
 enum { SOURCE_LIMIT = 8 << 20, LEAST_CAPACITY = 128 << 10, ADDED_ROOM = 12 << 10 };
 enum { LINE_CHECKS = 8 };
 
-static guint count_lines(const char *text, size_t size) {
-    return span_count((Span){text, size}, '\n');
+static bool numbers_own_lines(const char *text) {
+    return g_regex_match_simple("^[ \\t]*#[ \\t]*(line|[0-9])", text,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
 static bool write_dated(const char *path, Span text, struct timespec date) {
@@ -36,13 +37,13 @@ static bool add_stops(Warm *warm, Hasher hasher, GString *padded, const char *te
     bool hidden = warm->trust == TRUST_SHARED;
     size_t from = hidden && cuts->nameless ? cuts->after_comment : cuts->at[0];
     warm->dropped_mark = cuts->at[0] > 0;
-    warm->dropped_lines = count_lines(text, from);
+    warm->dropped_lines = line_at(cuts, text, from) - 1;
     for (guint i = 0; i < cuts->count; i++) {
         if (i) {
             g_string_append_len(padded, text + from, (gssize)(cuts->at[i] - from));
             from = cuts->at[i];
         }
-        guint line = count_lines(text, from) + 1;
+        guint line = line_at(cuts, text, from);
         bool top = (hidden && i == 0) || i == cuts->system || i + 1 == cuts->count;
         if (!add_stop(warm, hasher, padded, line, top))
             return false;
@@ -86,10 +87,10 @@ bool clang_write_source(Warm *warm, const char *text, const Digest *digest) {
     hasher_value(&hasher, capacity);
     Cuts cuts = find_cuts(text, warm->argv);
     g_autoptr(GString) padded = g_string_sized_new(capacity), trailer = make_trailer(digest);
-    if (!add_stops(warm, hasher, padded, text, &cuts))
+    if (numbers_own_lines(text + cuts.renumbered) || !add_stops(warm, hasher, padded, text, &cuts))
         return false;
     g_string_append(padded, text + cuts.at[cuts.count - 1]);
-    add_line_check(padded, count_lines(text, size) + 2);
+    add_line_check(padded, line_at(&cuts, text, size) + 1);
     g_string_append_printf(padded, "%*s", (int)(capacity - padded->len), trailer->str);
     g_autofree char *path = g_build_filename(warm->job->folder, STEP_SOURCE, NULL);
     struct stat source;

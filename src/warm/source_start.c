@@ -6,6 +6,7 @@
 static const char NAMELESS[] =
     "^(include\\s*[<\"]|(define|undef|ifn?def|else|endif)\\b|"
     "(el)?if(?://[^\\n]*|/\\*(?:(?!\\*/).)*+\\*/|[^A-Za-z_/]|defined\\W+\\w+)*+$)";
+static const char PLAIN_LINE[] = "^line [1-9][0-9]{0,5}( \"[^\\n]*\")?\\s*$";
 // What a compiler may warn of in comments.
 static const char *const odd_comments[] = {
     "//[^\\n]*(*SKIP)(*F)|/\\*(?:(?!\\*/).)*?/\\*",           // one within another
@@ -93,7 +94,7 @@ Cuts find_cuts(const char *text, const Strings *argv) {
     Cuts cuts = {{start}, 1};
     const char *first = NULL; // directive
     int depth = 0;
-    bool in_comment = false, included = false, own = false, nameless = true;
+    bool in_comment = false, included = false, own = false, nameless = true, numbered = false;
     for (const char *line = text + start, *end; (end = line_end(line)); line = end + 1) {
         const char *directive = in_comment ? NULL : directive_of(line);
         if (has_code(line, end, &in_comment) && !directive)
@@ -102,6 +103,13 @@ Cuts find_cuts(const char *text, const Strings *argv) {
             first = first ? first : line;
             nameless = nameless && matches(NAMELESS, directive, end);
             depth += g_str_has_prefix(directive, "if") - g_str_has_prefix(directive, "endif");
+        }
+        if (directive && !numbered && (*directive == 'l' || g_ascii_isdigit(*directive))) {
+            numbered = true;
+            if (!depth && !in_comment && matches(PLAIN_LINE, directive, end)) {
+                cuts.renumbered = end + 1 - text;
+                cuts.new_number = g_ascii_strtoull(directive + strlen("line"), NULL, 10);
+            }
         }
         if (directive && g_str_has_prefix(directive, "include")) {
             included = true;
@@ -114,4 +122,9 @@ Cuts find_cuts(const char *text, const Strings *argv) {
     }
     cuts.after_comment = first && are_plain_comments(text, first) ? (size_t)(first - text) : start;
     return cuts;
+}
+
+guint line_at(const Cuts *cuts, const char *text, size_t offset) {
+    size_t from = offset >= cuts->renumbered ? cuts->renumbered : 0;
+    return (from ? cuts->new_number : 1) + span_count((Span){text + from, offset - from}, '\n');
 }

@@ -14,10 +14,16 @@ typedef struct {
     guint system;         // the last with only the system's headers before it
     guint nameless;       // the last before which no directive can tell its file's name or its line
     size_t after_comment; // all before this is comments that no compiler would warn of
+    // If the first directive to number lines is a plain #line, as in translated sources: the start
+    // of the next line, and its number.
+    size_t renumbered;
+    guint new_number;
 } Cuts;
 
 // `argv` is a command with the project's include folders.
 Cuts find_cuts(const char *text, const Strings *argv);
+// The number of the line at `offset`, unless another directive has changed it.
+guint line_at(const Cuts *cuts, const char *text, size_t offset);
 
 // Whether a preprocessor counts this text's lines as gpumake does, and a trailer cannot join it.
 bool has_plain_lines(Span text);
