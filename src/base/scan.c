@@ -54,6 +54,10 @@ bool span_is(Span span, const char *text) {
     return span.size == strlen(text) && span_starts_with(span, text);
 }
 
+bool spans_equal(Span a, Span b) {
+    return a.size && a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
 bool span_holds(Span span, const char *text) {
     return memmem(span.data, span.size, text, strlen(text)) != NULL;
 }

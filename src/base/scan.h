@@ -21,6 +21,8 @@ void scan_close(Scan *scan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_close)
 
 bool span_is(Span span, const char *text);
+// An empty span equals nothing.
+bool spans_equal(Span a, Span b);
 bool span_holds(Span span, const char *text);
 bool span_is_blank(Span span);
 size_t span_count(Span span, char byte);

@@ -35,7 +35,7 @@ static bool add_stop(Warm *warm, Hasher hasher, GString *padded, guint line, boo
 static bool add_stops(Warm *warm, Hasher hasher, GString *padded, const char *text,
                       const Cuts *cuts) {
     bool hidden = warm->trust == TRUST_SHARED;
-    size_t from = hidden && cuts->nameless ? cuts->after_comment : cuts->at[0];
+    size_t from = hidden && cuts->nameless ? opening_comment_end(text) : cuts->at[0];
     warm->dropped_mark = cuts->at[0] > 0;
     warm->dropped_lines = line_at(cuts, text, from) - 1;
     for (guint i = 0; i < cuts->count; i++) {

@@ -42,10 +42,6 @@ static void put_text(Rewriter *rewriter, const char *text) {
     put(rewriter, (Span){text, strlen(text)});
 }
 
-static bool spans_equal(Span a, Span b) {
-    return a.size && a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
 // The tool may read its other inputs, such as the module id, at any time once it has its names.
 static void hash_other_inputs(Rewriter *rewriter) {
     const GArray *inputs = rewriter->warm->step->inputs;
@@ -107,13 +103,12 @@ static void put_position(Rewriter *rewriter) {
 }
 
 static void close_gap(Rewriter *rewriter) {
-    if (rewriter->gap_has_marker) {
-        if (spans_equal(rewriter->read.file, rewriter->source))
-            end_sharing(rewriter);
+    if (spans_equal(rewriter->read.file, rewriter->source))
+        end_sharing(rewriter);
+    if (rewriter->gap_has_marker)
         put_position(rewriter);
-    } else if (rewriter->gap.size) {
+    else if (rewriter->gap.size)
         put(rewriter, rewriter->gap);
-    }
     if (rewriter->sharing && !rewriter->resume->search_at)
         rewriter->resume->search_at = rewriter->offset;
     rewriter->gap.size = 0;
@@ -161,8 +156,6 @@ static void take_text(Rewriter *rewriter, Span block) {
     take_blank_lines(rewriter, block.data, text.data);
     if (!text.size)
         return;
-    if (!rewriter->gap_has_marker && spans_equal(rewriter->read.file, rewriter->source))
-        end_sharing(rewriter);
     close_gap(rewriter);
     put(rewriter, text);
     watch_raw_strings(rewriter, text);

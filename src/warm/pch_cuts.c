@@ -96,9 +96,8 @@ void pch_find_cuts(Span source, Hasher hasher, const Digest *search, GArray *bou
     for (Span block; scan_block(&scan, &block) && state.pragmas < FOR_GOOD / 2;) {
         if (!state.skipping && line_marker_parse(block, &marker) && marker.file.data) {
             guint64 offset = block.data - source.data;
-            bool is_own = span_starts_with(marker.file, VIRTUAL_NAME) ||
-                          (marker.file.size == own.file.size &&
-                           memcmp(marker.file.data, own.file.data, own.file.size) == 0);
+            bool is_own =
+                span_starts_with(marker.file, VIRTUAL_NAME) || spans_equal(marker.file, own.file);
             if (!state.braces && !state.pragmas && state.complete &&
                 offset >= (is_own ? CUT_GAP : last + MAX(CUT_GAP, offset / 32))) {
                 Boundary cut = {last = offset, .top = is_own, .key = hasher_digest(&hasher)};

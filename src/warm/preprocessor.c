@@ -87,12 +87,11 @@ static bool write_padded(const Warm *warm, Span text, size_t capacity) {
 
 // Sources with the same includes mostly differ in their opening comment. Its lines must stay, as
 // cicc's output can show how many there are.
-static GString *without_opening_comment(const Warm *warm, Span source) {
-    Cuts cuts = find_cuts(source.data, warm->argv);
-    g_autofree char *lines =
-        g_strnfill(span_count((Span){source.data, cuts.after_comment}, '\n'), '\n');
-    return g_string_append_len(g_string_new(lines), source.data + cuts.after_comment,
-                               (gssize)(source.size - cuts.after_comment));
+static GString *without_opening_comment(Span source) {
+    size_t start = opening_comment_end(source.data);
+    g_autofree char *lines = g_strnfill(span_count((Span){source.data, start}, '\n'), '\n');
+    return g_string_append_len(g_string_new(lines), source.data + start,
+                               (gssize)(source.size - start));
 }
 
 static bool prepare(Warm *warm) {
@@ -101,7 +100,7 @@ static bool prepare(Warm *warm) {
     size_t size, capacity = LEAST_CAPACITY;
     if (!is_suitable(warm, name) || !g_file_get_contents(source, &contents, &size, NULL))
         return false;
-    g_autoptr(GString) copy = without_opening_comment(warm, (Span){contents, size});
+    g_autoptr(GString) copy = without_opening_comment((Span){contents, size});
     Span text = {copy->str, copy->len};
     while (capacity < size + TRAILER_ROOM)
         capacity *= 4;

@@ -89,10 +89,24 @@ static bool are_plain_comments(const char *start, const char *end) {
     return g_utf8_validate_len(start, end - start, NULL);
 }
 
+static size_t mark_size(const char *text) {
+    return g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+}
+
+size_t opening_comment_end(const char *text) {
+    bool in_comment = false;
+    for (const char *line = text + mark_size(text), *end; (end = line_end(line)); line = end + 1) {
+        if (!in_comment && directive_of(line))
+            return are_plain_comments(text, line) ? (size_t)(line - text) : mark_size(text);
+        if (has_code(line, end, &in_comment))
+            break;
+    }
+    return mark_size(text);
+}
+
 Cuts find_cuts(const char *text, const Strings *argv) {
-    size_t start = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0;
+    size_t start = mark_size(text);
     Cuts cuts = {{start}, 1};
-    const char *first = NULL; // directive
     int depth = 0;
     bool in_comment = false, included = false, own = false, nameless = true, numbered = false;
     for (const char *line = text + start, *end; (end = line_end(line)); line = end + 1) {
@@ -100,7 +114,6 @@ Cuts find_cuts(const char *text, const Strings *argv) {
         if (has_code(line, end, &in_comment) && !directive)
             break;
         if (directive) {
-            first = first ? first : line;
             nameless = nameless && matches(NAMELESS, directive, end);
             depth += g_str_has_prefix(directive, "if") - g_str_has_prefix(directive, "endif");
         }
@@ -120,7 +133,6 @@ Cuts find_cuts(const char *text, const Strings *argv) {
             included = false;
         }
     }
-    cuts.after_comment = first && are_plain_comments(text, first) ? (size_t)(first - text) : start;
     return cuts;
 }
 

@@ -11,14 +11,16 @@ enum { CUT_LIMIT = 32 };
 typedef struct {
     size_t at[CUT_LIMIT];
     guint count;
-    guint system;         // the last with only the system's headers before it
-    guint nameless;       // the last before which no directive can tell its file's name or its line
-    size_t after_comment; // all before this is comments that no compiler would warn of
+    guint system;   // the last with only the system's headers before it
+    guint nameless; // the last before which no directive can tell its file's name or its line
     // If the first directive to number lines is a plain #line, as in translated sources: the start
     // of the next line, and its number.
     size_t renumbered;
     guint new_number;
 } Cuts;
+
+// Before this offset are at most a byte order mark and comments that no compiler would warn of.
+size_t opening_comment_end(const char *text);
 
 // `argv` is a command with the project's include folders.
 Cuts find_cuts(const char *text, const Strings *argv);
