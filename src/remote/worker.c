@@ -11,8 +11,9 @@
 #include "exec/observe.h"
 #include "remote/bundle.h"
 #include "remote/loan.h"
+#include "toolchain/toolchain.h"
 
-// Where a tool is, seen from a folder on PATH.
+// Where a tool is, seen from a folder on PATH or from a compiler's.
 static const char *const tool_folders[] = {".", "../nvvm/bin", "../llvm/bin", NULL};
 
 // distccd's user seldom has a home, and without a memo each step would hash its tool anew.
@@ -22,19 +23,30 @@ static void choose_cache(void) {
         g_setenv("GPUMAKE_CACHE_DIR", folder, TRUE);
 }
 
-static char *find_tool(const Bundle *bundle, GError **error) {
-    g_autoptr(Strings) folders = search_path("PATH");
-    for (guint i = 0; i < folders->len; i++) {
-        for (const char *const *below = tool_folders; *below; below++) {
-            g_autofree char *path =
-                g_build_filename(strings_at(folders, i), *below, bundle->argv[0], NULL);
-            g_autofree char *identity = tool_identity(path);
-            if (g_strcmp0(identity, bundle->identity) == 0)
-                return path_real(path);
-        }
+static char *tool_near(const char *folder, const Bundle *bundle) {
+    for (const char *const *below = tool_folders; *below; below++) {
+        g_autofree char *path = g_build_filename(folder, *below, bundle->argv[0], NULL);
+        g_autofree char *identity = tool_identity(path);
+        if (g_strcmp0(identity, bundle->identity) == 0)
+            return path_real(path);
     }
-    fail(error, "this worker lacks the client's %s or C library", bundle->argv[0]);
     return NULL;
+}
+
+static char *find_tool(const Bundle *bundle, GError **error) {
+    char *tool = NULL;
+    g_autoptr(Strings) folders = search_path("PATH");
+    for (guint i = 0; i < folders->len && !tool; i++)
+        tool = tool_near(strings_at(folders, i), bundle);
+    g_autoptr(GPtrArray) installs = tool ? NULL : toolchain_list(PLATFORM_ANY);
+    for (guint i = 0; !tool && i < installs->len; i++) {
+        const char *compiler = ((Toolchain *)installs->pdata[i])->compiler;
+        g_autofree char *folder = compiler ? g_path_get_dirname(compiler) : NULL;
+        tool = folder ? tool_near(folder, bundle) : NULL;
+    }
+    if (!tool)
+        fail(error, "this worker lacks the client's %s or C library", bundle->argv[0]);
+    return tool;
 }
 
 static bool unpack_inputs(Entry *entry, const Bundle *bundle, const Job *job, GError **error) {

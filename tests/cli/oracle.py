@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from objects import normal, without_chance
 
@@ -33,6 +34,11 @@ class Oracle:
         self.gpumake = gpumake
         self.folder = gpumake.folder
         self.compiler = str(compiler)
+
+    def real_path(self):
+        """Where nvcc itself is: the program on PATH may be a link or a wrapper script."""
+        found = self.gpumake("find", "--platform=cuda", "--json", env={"CUDACXX": self.compiler})
+        return Path(json.loads(found.stdout)["compiler"]["path"])
 
     def write(self, name, text):
         path = self.folder / name

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -92,12 +93,21 @@ def test_an_error_is_reported_as_the_compiler_does(nvcc, worker):
     assert "cicc" in on_workers(nvcc)
 
 
-def test_a_worker_with_another_toolkit_is_passed_over(nvcc, worker, tmp_path_factory):
-    tools = tmp_path_factory.mktemp("tools")
-    for name in ("cudafe++", "cicc", "ptxas"):
-        os.symlink("/bin/true", tools / name)
+def test_a_worker_whose_nvcc_is_a_wrapper_script(nvcc, worker):
     nvcc.write("k.cu", KERNEL)
-    with worker(tools):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "nvcc").write_text(f'#!/bin/sh\nexec {nvcc.real_path()} "$@"\n')
+        Path(folder, "nvcc").chmod(0o755)
+        with worker(folder):
+            nvcc.check(*COMPILE)
+    assert on_workers(nvcc) == {"cudafe++", "cicc", "ptxas"}, nvcc.report()
+
+
+def test_a_worker_with_another_toolkit_is_passed_over(gpumake, prefix, program, worker):
+    nvcc = Oracle(gpumake, prefix("cuda12") / "bin/nvcc")
+    nvcc.write("k.cu", KERNEL)
+    with worker(Path(program("nvcc")).parent):
         nvcc.check(*COMPILE)
     assert not on_workers(nvcc)
     assert any("no worker served" in step.get("why", "") for step in nvcc.report()["steps"])

@@ -191,6 +191,7 @@ def test_a_static_kernel_and_one_more_architecture(nvcc):
 
 
 def test_hits_survive_what_does_not_matter(nvcc, program):
+    nvcc.gpumake.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # which cannot work under strace
     header = nvcc.write("v.h", "int value = 1;\n")
     nvcc.write("k.cu", '#include "v.h"\n' + KERNEL)
     first = nvcc.check(*COMPILE, "-MD")
@@ -203,8 +204,7 @@ def test_hits_survive_what_does_not_matter(nvcc, program):
 
     log = nvcc.gpumake.cache.parent / "calls"
     strace = [program("strace"), "-f", "-qq", "-e", "trace=execve", "-o", log]
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}
-    assert nvcc.outcome([*strace, nvcc.gpumake.path, nvcc.compiler, *COMPILE, "-MD"], env) == first
+    assert nvcc.outcome([*strace, nvcc.gpumake.path, nvcc.compiler, *COMPILE, "-MD"]) == first
     assert log.read_text().count("execve(") == 1
 
 

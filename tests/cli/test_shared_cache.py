@@ -247,7 +247,8 @@ def test_objects_that_need_their_own_module_id_link(team):
 
 
 def test_the_same_toolkit_under_another_prefix(team, tmp_path):
-    original, moved = Path(team.compiler).resolve().parents[1], tmp_path / "toolkit"
+    team.compiler = Oracle(team.gpumake, team.compiler).real_path()
+    original, moved = team.compiler.parents[1], tmp_path / "toolkit"
     if subprocess.run(["cp", "-al", original, moved], capture_output=True).returncode:
         shutil.rmtree(moved, ignore_errors=True)
         pytest.skip("the toolkit cannot be hard-linked into the test's folder")
