@@ -44,7 +44,7 @@ set_source_files_properties(src/exec/preload_image.c PROPERTIES
   COMPILE_DEFINITIONS PRELOAD_FILE="${PROJECT_BINARY_DIR}/libpreload.so")
 
 add_executable(gpumake src/cli/main.c)
-target_link_libraries(gpumake PRIVATE core)
+include(packaging/libraries.cmake)
 file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-cc SYMBOLIC)
 file(CREATE_LINK gpumake ${PROJECT_BINARY_DIR}/gpumake-worker SYMBOLIC)
 include(packaging/install.cmake)

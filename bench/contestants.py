@@ -8,13 +8,14 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from stopwatch import GPUMAKE
 
 CORES = len(os.sched_getaffinity(0))
+HITS = 301
 
 
 @dataclass
@@ -66,6 +67,17 @@ class Contestant:
                 list(pool.map(one, range(len(jobs))))
         return time.perf_counter() - start
 
+    def hit(self, job: Compile) -> float:
+        """The seconds of a compile so short that Python's ways to start it would count."""
+        command, env = self.command(job, 0), self.env
+        with chdir(job.folder):
+            start = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(command[0], command, env), 0)
+            seconds = time.perf_counter() - start
+        if status:
+            raise RuntimeError(f"{self.name} failed")
+        return seconds
+
     def ask(self, *words: str) -> str:
         command = [*self.launcher, *words]
         return subprocess.run(command, env=self.env, capture_output=True, text=True).stdout
@@ -80,6 +92,14 @@ class Contestant:
         elif self.name == "sccache":
             self.ask("--stop-server")
         shutil.rmtree(self.home / "cache", ignore_errors=True)
+
+
+def time_hits(entrants: Sequence[Contestant], job: Compile) -> dict[str, list[float]]:
+    """They take turns, so that the machine's drift is the same for all."""
+    seconds: dict[str, list[float]] = {contestant.name: [] for contestant in entrants}
+    for contestant in [*entrants] * HITS:
+        seconds[contestant.name].append(contestant.hit(job))
+    return seconds
 
 
 def peer(name: str) -> str | None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from contestants import CORES, Compile, Contestant, peer
+from contestants import CORES, Compile, Contestant, peer, time_hits
 from objects import same_bytes
 from stopwatch import GPUMAKE
 from suite_launcher import duration
@@ -78,12 +78,13 @@ class Race:
         for contestant in self.entrants.values():
             contestant.forget()
 
-    def hits(self) -> None:
-        jobs = self.write(SMALL, 0, [*ARCHS, "-MD"])
+    def hits(self, text: str) -> None:
+        jobs = self.write(text, 0, [*ARCHS, "-MD"])
         self.prime(jobs)
         self.lap(jobs)
-        for contestant in [entrant for entrant in self.entrants.values() if entrant.launcher] * 100:
-            self.seconds[contestant.name].append(contestant.build(jobs))
+        self.seconds |= time_hits(
+            [each for each in self.entrants.values() if each.launcher], jobs[0]
+        )
 
     def edits(self, text: str, *flags: str) -> None:
         self.prime(self.write(text, RUNS, [*ARCHS, *flags]))
@@ -111,7 +112,8 @@ class Race:
 
 
 ROWS: dict[str, tuple[str, Callable[[Race], None]]] = {
-    "hit": ("Full hit, with -MD", Race.hits),
+    "hit": ("Full hit, small file, with -MD", lambda race: race.hits(SMALL)),
+    "rocprim-hit": ("Full hit, rocPRIM file, with -MD", lambda race: race.hits(ROCPRIM)),
     "small": ("Kernel edit, small file", lambda race: race.edits(SMALL)),
     "rocprim": ("Kernel edit, rocPRIM file", lambda race: race.edits(ROCPRIM)),
     "debug": ("Kernel edit, small file, -g", lambda race: race.edits(SMALL, "-g")),

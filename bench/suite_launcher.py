@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import workloads
-from contestants import CORES, Compile, Contestant, contestants, kilobytes, memory_watch
+from contestants import CORES, Compile, Contestant, contestants, kilobytes, memory_watch, time_hits
 from objects import same_bytes, without_chance
 
 PEERS = ["ccache", "sccache"]
@@ -100,8 +100,7 @@ def full_hit(race: Race) -> None:
     race.lap(jobs, timed=False)
     race.lap(jobs)
     quick = [entrant for entrant in race.entrants if race.seconds[entrant.name][0] < 0.5]
-    for contestant in quick * 100:
-        race.seconds[contestant.name].append(contestant.build(jobs))
+    race.seconds |= time_hits(quick, jobs[0])
 
 
 def torch_edit(race: Race) -> None:

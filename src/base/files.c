@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -76,9 +77,12 @@ static int compare_names(const void *a, const void *b) {
 
 GPtrArray *folder_names(const char *path) {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));)
-        g_ptr_array_add(names, g_strdup(name));
+    DIR *folder = opendir(path); // g_dir_open() words its errors, which loads a character set
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    if (folder)
+        closedir(folder);
     g_ptr_array_sort(names, compare_names);
     return names;
 }

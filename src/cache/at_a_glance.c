@@ -19,7 +19,17 @@ static bool none_exists(const GPtrArray *paths) {
     return true;
 }
 
-static bool folder_lacks(const char *folder, const GPtrArray *paths) {
+static size_t folder_length(const char *path) {
+    return path_name(path) - path;
+}
+
+static bool is_beside(const char *path, const char *other, size_t length) {
+    return folder_length(path) == length && memcmp(path, other, length) == 0;
+}
+
+// The paths are in one folder, whose name is their first `length` bytes.
+static bool folder_lacks(const GPtrArray *paths, size_t length) {
+    g_autofree char *folder = g_strndup(paths->pdata[0], length);
     gint64 now = file_clock();
     struct stat info;
     // The kernel's own file systems do not date their folders, and give them no size.
@@ -29,7 +39,7 @@ static bool folder_lacks(const char *folder, const GPtrArray *paths) {
     Hasher hasher = hasher_new("absent");
     hasher_value(&hasher, stamp);
     for (guint i = 0; i < paths->len; i++)
-        hasher_string(&hasher, (const char *)paths->pdata[i] + strlen(folder));
+        hasher_string(&hasher, (const char *)paths->pdata[i] + length);
     Digest key = hasher_digest(&hasher);
     if (memo_number(&key))
         return true;
@@ -40,24 +50,20 @@ static bool folder_lacks(const char *folder, const GPtrArray *paths) {
 }
 
 bool absences_hold(GBytes *stored) {
-    g_autoptr(GHashTable) folders =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    size_t length = 0;
     for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
         if (fact.kind != FACT_MISSING)
             continue;
-        const char *slash = strrchr(fact.name, '/');
-        g_autofree char *folder = g_strndup(fact.name, slash ? slash + 1 - fact.name : 0);
-        GPtrArray *paths = g_hash_table_lookup(folders, folder);
-        if (!paths)
-            g_hash_table_insert(folders, g_steal_pointer(&folder), paths = g_ptr_array_new());
+        if (paths->len && !is_beside(fact.name, paths->pdata[0], length)) {
+            if (!folder_lacks(paths, length))
+                return false;
+            g_ptr_array_set_size(paths, 0);
+        }
+        length = folder_length(fact.name);
         g_ptr_array_add(paths, (char *)fact.name);
     }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, folders);
-    for (void *folder, *paths; g_hash_table_iter_next(&each, &folder, &paths);)
-        if (!folder_lacks(folder, paths))
-            return false;
-    return true;
+    return !paths->len || folder_lacks(paths, length);
 }
 
 // The folder of the last file. Most of a stat() is the walk to it, so a second file opens it.
@@ -74,11 +80,11 @@ static void folder_clear(Folder *folder) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Folder, folder_clear)
 
 static bool stat_next(Folder *last, const char *path, struct stat *info) {
-    size_t length = path_name(path) - path;
-    if (length != last->length || memcmp(path, last->path, length) != 0) {
+    size_t length = folder_length(path);
+    if (!is_beside(path, last->path, last->length)) {
         folder_clear(last);
         *last = (Folder){path, length, -1};
-    } else if (last->fd < 0) {
+    } else if (last->fd < 0 && length) {
         g_autofree char *folder = g_strndup(path, length);
         last->fd = open(folder, O_PATH | O_CLOEXEC);
     }

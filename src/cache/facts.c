@@ -234,10 +234,6 @@ void facts_observe(Facts *facts, const FactContext *context, FactKind kind, cons
     facts_add(facts, kind, name, &value);
 }
 
-GBytes *facts_store(const Facts *facts) {
-    return facts->conflict ? NULL : g_bytes_new(facts->stored->data, facts->stored->len);
-}
-
 static int by_kind_and_folder(const void *a, const void *b) {
     const FactCursor *first = a, *second = b;
     if (first->kind != second->kind)
@@ -248,10 +244,10 @@ static int by_kind_and_folder(const void *a, const void *b) {
                                     : strcmp(first->name, second->name);
 }
 
-GBytes *facts_store_sorted(const Facts *facts) {
-    g_autoptr(GBytes) stored = facts_store(facts);
-    if (!stored)
+GBytes *facts_store(const Facts *facts) {
+    if (facts->conflict)
         return NULL;
+    g_autoptr(GBytes) stored = g_bytes_new_static(facts->stored->data, facts->stored->len);
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(FactCursor));
     for (FactCursor fact = facts_cursor(stored); facts_next(&fact);)
         g_array_append_val(all, fact);

@@ -44,10 +44,9 @@ void facts_add(Facts *facts, FactKind kind, const char *name, const Digest *valu
 bool facts_have(const Facts *facts, FactKind kind, const char *name);
 // Adds a step's stored facts to those of its whole compile.
 void facts_merge(Facts *facts, GBytes *stored);
-// The stored form, or NULL if one fact was given two values.
+// The stored form, or NULL if one fact was given two values. It has the paths of each folder
+// together, which are then quicker to check.
 GBytes *facts_store(const Facts *facts);
-// The same with the paths of each folder together, which are then quicker to check.
-GBytes *facts_store_sorted(const Facts *facts);
 
 // Whether all hold. If not, `why` (which may be NULL) receives the first that does not, in words.
 bool facts_hold(GBytes *stored, const FactContext *context, char **why);

@@ -144,7 +144,7 @@ void results_save(const Run *run, const Digest *key, const EntryHead *messages) 
     for (guint i = 0; i < run->plan->artifacts->len; i++)
         if (artifact_is_result(run->plan->artifacts->pdata[i]))
             g_array_append_vals(files, &(EntryFile){run->files[i].path, run->files[i].digest}, 1);
-    g_autoptr(GBytes) stored = facts_store_sorted(facts);
+    g_autoptr(GBytes) stored = facts_store(facts);
     if (!stored)
         return;
     EntryHead head = {stored, messages->out, messages->err};
