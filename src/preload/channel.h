@@ -26,6 +26,9 @@
 
 // A checkpoint is a socket; beside it, a file with this suffix gives the bytes that it holds.
 #define HELD_SUFFIX ".held"
+// A spare is a fork of a checkpoint that waits to become one step. It has the checkpoint's name
+// with this for its first character. The same, with the bytes that it may copy, asks for one.
+#define SPARE_MARK '+'
 
 // A name that stands in for a source's own while a checkpoint may still be shared starts with this.
 #define STAND_IN "GpumakeStandIn"

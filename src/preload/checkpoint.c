@@ -199,7 +199,8 @@ static void become_step(const Checkpoint *point, int connection, const char *cha
     channel()->resume.resumed = true;
 }
 
-// A request is the path of the new step's channel. Returns false if none came from this user.
+// A request is the path of the new step's channel, or asks for a spare. Returns false if none
+// came from this user.
 static bool read_request(int connection, char *path, size_t size) {
     struct ucred peer;
     socklen_t length = sizeof peer;
@@ -215,38 +216,66 @@ static time_t seconds(void) {
     return now.tv_sec;
 }
 
-// Returns only in a fork that has become a step.
-static void serve(const Checkpoint *point) {
-    char usual_score[16];
-    snprintf(usual_score, sizeof usual_score, "%ld", proc_number("/proc/self/oom_score_adj", ""));
-    write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, "1000");
-    time_t used = seconds();
-    for (unsigned wakes = 0; socket_inode(point) == point->socket_inode;) {
-        if (seconds() - used >= CHECKPOINT_IDLE_SECONDS) {
-            unlinkat(point->folder, point->held_name, 0);
-            unlinkat(point->folder, point->name, 0);
-            break;
-        }
-        if (poll(&(struct pollfd){point->listener, POLLIN}, 1, WAKE_SECONDS * 1000) != 1) {
+static void withdraw(const Checkpoint *point) {
+    unlinkat(point->folder, point->held_name, 0);
+    unlinkat(point->folder, point->name, 0);
+}
+
+// Returns the connection that the next request came on. Ends the process if none is to come.
+static int await_request(const Checkpoint *point, char *request, size_t size) {
+    time_t since = seconds();
+    unsigned wakes = *point->name == SPARE_MARK; // which is still growing at the first
+    while (socket_inode(point) == point->socket_inode) {
+        if (seconds() - since >= CHECKPOINT_IDLE_SECONDS) {
+            withdraw(point);
+        } else if (poll(&(struct pollfd){point->listener, POLLIN}, 1, WAKE_SECONDS * 1000) == 1) {
+            int connection = accept4(point->listener, NULL, NULL, SOCK_CLOEXEC);
+            if (read_request(connection, request, size))
+                return connection;
+            close(connection);
+        } else if (wakes++ % 8 == 0) {
             // Its share of the pages that it has in common with other checkpoints changes slowly.
-            long share = wakes++ % 8 ? 0 : proc_number("/proc/self/smaps_rollup", "Pss:");
+            long share = proc_number("/proc/self/smaps_rollup", "Pss:");
             if (share && socket_inode(point) == point->socket_inode)
                 publish_held(point, share);
-            continue;
         }
-        char path[64];
-        int connection = accept4(point->listener, NULL, NULL, SOCK_CLOEXEC);
-        if (read_request(connection, path, sizeof path)) {
-            used = seconds();
-            if (fork() == 0) {
-                write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, usual_score);
-                become_step(point, connection, path);
-                return;
-            }
-        }
-        close(connection);
     }
     give_up();
+}
+
+// Replaces the request for a spare with the one that it is to serve. It ends with its checkpoint.
+static int wait_as_spare(Checkpoint *point, pid_t parent, char *request, size_t size) {
+    close(point->folder);
+    close(point->listener);
+    char name[CHECKPOINT_NAME_SIZE];
+    snprintf(name, sizeof name, "%c%s", SPARE_MARK, point->name + 1);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || !claim(point, name))
+        give_up();
+    long bytes = strtol(request + 1, NULL, 10);
+    publish_held(point, bytes / 1024);
+    memory_start_copying(bytes);
+    int connection = await_request(point, request, size);
+    prctl(PR_SET_PDEATHSIG, 0);
+    withdraw(point);
+    memory_stop_copying();
+    return connection;
+}
+
+// Returns only in a fork that has become a step.
+static void serve(Checkpoint *point) {
+    char usual_score[16], request[64];
+    snprintf(usual_score, sizeof usual_score, "%ld", proc_number("/proc/self/oom_score_adj", ""));
+    write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, "1000");
+    pid_t self = (pid_t)syscall(SYS_getpid);
+    int connection;
+    while (connection = await_request(point, request, sizeof request), fork() != 0)
+        close(connection);
+    if (*request == SPARE_MARK) {
+        close(connection);
+        connection = wait_as_spare(point, self, request, sizeof request);
+    }
+    write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, usual_score);
+    become_step(point, connection, request);
 }
 
 bool checkpoint(Stop *stop, int keep) {

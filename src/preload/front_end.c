@@ -40,6 +40,7 @@ static int stand_in_at(const char *at) {
     return same ? index : -1;
 }
 
+// Finds the tool's copies of the stand-ins while its memory is still small.
 static void search_region(char *at, const char *end) {
     static const char start[] = "/" STAND_IN;
     while ((at = memmem(at, end - at, start, strlen(start))) && end - at > STAND_IN_LENGTH) {
@@ -49,24 +50,6 @@ static void search_region(char *at, const char *end) {
             copies[copy_count++].index = index;
         }
         at++;
-    }
-}
-
-// Finds the tool's copies of the stand-ins while its memory is still small.
-static void search_memory(void) {
-    static char maps[1 << 16];
-    int fd = open_quietly("/proc/self/maps", O_RDONLY);
-    size_t length = 0;
-    for (ssize_t count; (count = read(fd, maps + length, sizeof maps - 1 - length)) > 0;)
-        length += count;
-    close(fd);
-    maps[length] = '\0';
-    char *rest = maps;
-    for (char *line; (line = strsep(&rest, "\n")) && *line;) {
-        char *start = (char *)strtoul(line, &line, 16);
-        char *end = (char *)strtoul(line + 1, &line, 16);
-        if (strncmp(line, " rw-p", 5) == 0)
-            search_region(start, end);
     }
 }
 
@@ -142,7 +125,7 @@ static size_t pause_parser(size_t size) {
     if (paused != delivered) {
         paused = delivered;
         if (resume->rename_at && resume->search_at == (uint64_t)delivered)
-            search_memory();
+            memory_visit(search_region);
         for (uint32_t i = 0; i < resume->stop_count && !read_ahead; i++) {
             bool shared = (uint64_t)delivered <= resume->rename_at;
             if (resume->stops[i].offset == (uint64_t)delivered && !(shared && renamed) &&

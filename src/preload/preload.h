@@ -61,6 +61,14 @@ void report_exit(int status);
 // Ends a resumed process without a report, so that the step is run again from its start.
 _Noreturn void give_up(void);
 
+// memory.c
+
+// Visits each range that is private and writable.
+void memory_visit(void (*visit)(char *start, const char *end));
+// Between these two, a fork makes its own copy of up to `bytes` whenever a core is idle.
+void memory_start_copying(long bytes);
+void memory_stop_copying(void);
+
 // front_end.c, preprocessor.c: each returns NULL, or does nothing, for other tools and files.
 
 FILE *front_end_open(const char *path, const char *mode);

@@ -240,11 +240,30 @@ static bool run_loop(Run *run, Slots *slots, Signals *signals, guint *limit, GEr
     return false;
 }
 
+static int longest_first(const void *a, const void *b) {
+    const Task *first = *(Task *const *)a, *second = *(Task *const *)b;
+    gint64 gap = (second->ended - second->started) - (first->ended - first->started);
+    return (gap > 0) - (gap < 0);
+}
+
+static void expect_edit(const Run *run) {
+    g_autoptr(GPtrArray) ended = g_ptr_array_new(), warms = g_ptr_array_new();
+    for (Task *task = run->tasks; task < run->tasks + task_count(run); task++)
+        if (task->warm && task->state > TASK_RUNNING)
+            g_ptr_array_add(ended, task);
+    g_ptr_array_sort(ended, longest_first);
+    for (guint i = 0; i < ended->len; i++)
+        g_ptr_array_add(warms, ((Task *)ended->pdata[i])->warm);
+    warm_expect_edit(warms);
+}
+
 bool run_steps(Run *run, Slots *slots, Signals *signals, guint *reached, GError **error) {
     guint limit;
     bool ok = run_loop(run, slots, signals, &limit, error);
     *reached = ok ? MIN(limit + 1, task_count(run)) : 0;
     save_results(run);
+    if (ok && !workspace_is_crowded(run->workspace))
+        expect_edit(run);
     undo_from(run, *reached, !ok);
     slots_keep(slots, ok && run->plan->commands->len ? 1 : 0);
     return ok;

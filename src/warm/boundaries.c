@@ -58,7 +58,7 @@ int boundaries_connect(Warm *warm) {
         if (strings_find(names, name.text) < 0)
             continue;
         checkpoint_touch(name.text); // the earlier ones serve more sources, so they stay too
-        if (connection >= 0 || (connection = checkpoint_connect(name.text)) < 0)
+        if (connection >= 0 || (connection = checkpoint_engage(name.text)) < 0)
             continue;
         warm->resumed_at = i;
         strings_add(warm->involved, name.text);

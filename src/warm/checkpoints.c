@@ -24,6 +24,13 @@ CheckpointName checkpoint_name(const Digest *key) {
     return name;
 }
 
+static CheckpointName spare_name(const char *checkpoint) {
+    CheckpointName name;
+    g_strlcpy(name.text, checkpoint, sizeof name.text);
+    *name.text = SPARE_MARK;
+    return name;
+}
+
 // A cache may be on a disk that several machines share, but its processes are this machine's.
 static int folder(void) {
     static int fd = -2;
@@ -52,10 +59,14 @@ Strings *checkpoints_list(void) {
     return names;
 }
 
-void checkpoint_forget(const char *name) {
+static bool remove_held(const char *name) {
     g_autofree char *held = g_strconcat(name, HELD_SUFFIX, NULL);
+    return unlinkat(folder(), held, 0) == 0;
+}
+
+void checkpoint_forget(const char *name) {
     unlinkat(folder(), name, 0);
-    unlinkat(folder(), held, 0);
+    remove_held(name);
 }
 
 // Returns the socket after binding or connecting it, or -1 with errno set.
@@ -80,6 +91,19 @@ int checkpoint_connect(const char *name) {
     return fd;
 }
 
+int checkpoint_engage(const char *name) {
+    // Only one compile can remove that file, and so have the spare.
+    CheckpointName spare = spare_name(name);
+    int fd = remove_held(spare.text) ? checkpoint_connect(spare.text) : -1;
+    return fd >= 0 ? fd : checkpoint_connect(name);
+}
+
+pid_t checkpoint_process(int connection) {
+    struct ucred peer = {0};
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
+}
+
 bool checkpoint_is_alive(const char *name) {
     int fd = checkpoint_connect(name);
     return fd >= 0 ? close(fd) == 0 : errno == EAGAIN;
@@ -100,21 +124,27 @@ void checkpoint_touch(const char *name) {
 
 // Returns the process that was told to end, or 0.
 static pid_t signal_end(const char *name) {
-    struct ucred peer = {0};
-    socklen_t size = sizeof peer;
     int fd = checkpoint_connect(name);
     checkpoint_forget(name);
     if (fd < 0)
         return 0;
-    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     // One in another container cannot be named; it ends when it finds its socket gone.
-    bool ended = peer.pid > 0 && kill(peer.pid, SIGTERM) == 0 && kill(peer.pid, SIGCONT) == 0;
+    pid_t pid = checkpoint_process(fd);
+    bool ended = pid > 0 && kill(pid, SIGTERM) == 0 && kill(pid, SIGCONT) == 0;
     close(fd);
-    return ended ? peer.pid : 0;
+    return ended ? pid : 0;
 }
 
 void checkpoint_end(const char *name) {
+    signal_end(spare_name(name).text);
     signal_end(name);
+}
+
+void spares_end(void) {
+    g_autoptr(Strings) names = checkpoints_list();
+    for (guint i = 0; i < names->len; i++)
+        if (*strings_at(names, i) == SPARE_MARK)
+            signal_end(strings_at(names, i));
 }
 
 static bool is_running(pid_t pid) {
@@ -137,7 +167,7 @@ guint checkpoints_stop(void) {
     return pids->len;
 }
 
-static guint64 held_by(const char *name) {
+guint64 checkpoint_held(const char *name) {
     g_autofree char *held = g_strconcat(name, HELD_SUFFIX, NULL);
     char text[32] = "";
     int fd = openat(folder(), held, O_RDONLY | O_CLOEXEC);
@@ -154,7 +184,7 @@ CheckpointUse checkpoints_use(void) {
     for (guint i = 0; i < names->len; i++) {
         if (checkpoint_is_alive(strings_at(names, i))) {
             use.count++;
-            use.bytes += held_by(strings_at(names, i));
+            use.bytes += checkpoint_held(strings_at(names, i));
         }
     }
     return use;
@@ -176,9 +206,9 @@ gint64 checkpoints_make_room(guint64 wanted) {
     gint64 held = 0;
     for (guint i = 0; i < names->len; i++) {
         struct stat info;
-        Holder holder = {strings_at(names, i), 0, (gint64)held_by(strings_at(names, i))};
+        Holder holder = {strings_at(names, i), 0, (gint64)checkpoint_held(strings_at(names, i))};
         if (holder.bytes && fstatat(folder(), holder.name, &info, 0) == 0) {
-            holder.used = stamp_of(&info).modified;
+            holder.used = *holder.name == SPARE_MARK ? 0 : stamp_of(&info).modified;
             held += holder.bytes;
             g_array_append_val(holders, holder);
         }

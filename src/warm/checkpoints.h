@@ -1,6 +1,8 @@
 // The cache's background processes. Each listens on a socket in one folder, named by its key.
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/digest.h"
 #include "base/strings.h"
 #include "preload/channel.h"
@@ -18,17 +20,24 @@ const char *checkpoints_folder(void);
 Strings *checkpoints_list(void);
 // A connection to the checkpoint, or -1. One that has died is forgotten.
 int checkpoint_connect(const char *name);
+// The same, for a step to resume on: to its spare, if it has one.
+int checkpoint_engage(const char *name);
+// The process at the other end; 0 if it is in another container.
+pid_t checkpoint_process(int connection);
 bool checkpoint_is_alive(const char *name);
 // Takes a name for this process, so that it is counted and stopped like a checkpoint. False if a
 // live process has the name.
 bool checkpoint_claim(const char *name, guint64 bytes);
+// The memory that it last said it holds.
+guint64 checkpoint_held(const char *name);
 void checkpoint_touch(const char *name);
 void checkpoint_end(const char *name);
+void spares_end(void);
 // Forgets a name without ending its process.
 void checkpoint_forget(const char *name);
 
-// Ends the least recently used until `wanted` more bytes fit in the budget, if they can, and
-// returns the bytes that are free.
+// Ends spares, then the least recently used, until `wanted` more bytes fit in the budget, if they
+// can. Returns the bytes that are free.
 gint64 checkpoints_make_room(guint64 wanted);
 
 typedef struct {

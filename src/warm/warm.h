@@ -17,6 +17,9 @@ bool warm_finish(Warm *warm, Observation *observation, guint *attempt);
 // What was spared, in words; NULL if nothing was.
 const char *warm_gain(const Warm *warm);
 
+// Gets ready for the source's next edit. Memory goes to the first of these Warms first.
+void warm_expect_edit(const GPtrArray *warms);
+
 void warm_free(Warm *warm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Warm, warm_free)
 
