@@ -58,14 +58,18 @@ int boundaries_connect(Warm *warm) {
         if (strings_find(names, name.text) < 0)
             continue;
         checkpoint_touch(name.text); // the earlier ones serve more sources, so they stay too
-        if (connection >= 0 || (connection = checkpoint_engage(name.text)) < 0)
+        if (connection >= 0)
+            continue;
+        bool spare = (connection = checkpoint_take_spare(name.text)) >= 0;
+        if (!spare && (connection = checkpoint_connect(name.text)) < 0)
             continue;
         warm->resumed_at = i;
         strings_add(warm->involved, name.text);
         g_autofree char *size = g_format_size(boundary(warm, i)->offset);
+        const char *how = spare ? "from a spare, resumed" : "resumed";
         warm->gain = warm->method == &front_end_method
-                         ? g_strdup_printf("resumed after %s of headers", size)
-                         : g_strdup_printf("resumed at line %u", boundary(warm, i)->line);
+                         ? g_strdup_printf("%s after %s of headers", how, size)
+                         : g_strdup_printf("%s at line %u", how, boundary(warm, i)->line);
     }
     return connection;
 }

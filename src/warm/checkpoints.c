@@ -91,11 +91,10 @@ int checkpoint_connect(const char *name) {
     return fd;
 }
 
-int checkpoint_engage(const char *name) {
+int checkpoint_take_spare(const char *name) {
     // Only one compile can remove that file, and so have the spare.
     CheckpointName spare = spare_name(name);
-    int fd = remove_held(spare.text) ? checkpoint_connect(spare.text) : -1;
-    return fd >= 0 ? fd : checkpoint_connect(name);
+    return remove_held(spare.text) ? checkpoint_connect(spare.text) : -1;
 }
 
 pid_t checkpoint_process(int connection) {

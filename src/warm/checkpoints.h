@@ -20,8 +20,8 @@ const char *checkpoints_folder(void);
 Strings *checkpoints_list(void);
 // A connection to the checkpoint, or -1. One that has died is forgotten.
 int checkpoint_connect(const char *name);
-// The same, for a step to resume on: to its spare, if it has one.
-int checkpoint_engage(const char *name);
+// The same for its spare, which the caller must then use.
+int checkpoint_take_spare(const char *name);
 // The process at the other end; 0 if it is in another container.
 pid_t checkpoint_process(int connection);
 bool checkpoint_is_alive(const char *name);

@@ -1,5 +1,5 @@
-// After a compile that ran alone, an edit of its source is likely to come next. Its checkpoints each
-// keep a fork ready for that, which has copied their memory while a core was idle.
+// After a compile that ran alone, an edit of its source is likely to come next. Its checkpoints
+// each keep a fork ready for that, which has copied their memory while a core was idle.
 #include <sys/socket.h>
 #include <unistd.h>
 

@@ -2,7 +2,10 @@
 
 import os
 import signal
+import socket
 import subprocess
+import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -282,6 +285,50 @@ def test_killed_checkpoints_cost_only_time(nvcc):
         os.kill(pid, signal.SIGKILL)
     assert edit(nvcc, 2)["cudafe++"] == "ran"
     assert edit(nvcc, 3)["cudafe++"] == "resumed"
+
+
+@pytest.fixture
+def edited(nvcc):
+    nvcc.gpumake.env["GPUMAKE_WARM_MEMORY"] = "2G"
+    edit(nvcc, 1)
+
+
+def spare(oracle):
+    """Waits for the spare that the last compile asked for, and returns its process id."""
+
+    def listener():
+        for path in oracle.gpumake.cache.glob("*/warm/*/+*.held"):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe, chdir(path.parent):
+                probe.connect(path.stem)
+                peer = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4)
+                return int.from_bytes(peer, sys.byteorder)
+
+    return wait_for(listener)
+
+
+@slow
+def test_a_spare_serves_one_edit(nvcc, edited):
+    for number in (2, 3):
+        pid = spare(nvcc)
+        edit(nvcc, number)
+        assert "from a spare" in nvcc.gpumake("explain").stdout
+        wait_for(lambda used=pid: used not in background(nvcc))
+
+
+@slow
+def test_without_its_spare_a_checkpoint_serves(nvcc, edited):
+    os.kill(pid := spare(nvcc), signal.SIGKILL)
+    wait_for(lambda: pid not in background(nvcc))
+    steps = edit(nvcc, 2)
+    assert {steps[label] for label in FRONT_ENDS} == {"resumed"}
+
+
+@slow
+def test_a_spare_ends_with_its_checkpoint(nvcc, edited):
+    pid = spare(nvcc)
+    os.kill(int(Path(f"/proc/{pid}/stat").read_text().split()[3]), signal.SIGKILL)
+    wait_for(lambda: pid not in background(nvcc))
+    edit(nvcc, 2)
 
 
 @slow
