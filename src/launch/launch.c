@@ -1,6 +1,9 @@
 #include "launch/launch.h"
 
 #include <fnmatch.h>
+#include <linux/mman.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -83,8 +86,18 @@ static int fall_back(Launch *launch, const char *const *argv, const char *reason
     return slots_wait(launch->slots, launch->signals) ? run_plainly(argv, launch->signals) : 1;
 }
 
+// One call for the pages that a hit needs costs less than a fault for each.
+static void prepare_heap(void) {
+    enum { HIT_BYTES = 512 << 10 };
+    mallopt(M_MMAP_THRESHOLD, 2 * HIT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * HIT_BYTES);
+    g_autofree char *heap = valloc(HIT_BYTES);
+    madvise(heap, HIT_BYTES, MADV_POPULATE_WRITE);
+}
+
 static int launch_compiler(Planner *planner, const char *const *argv, Signals *signals,
                            Slots *slots) {
+    prepare_heap();
     json_auto_t *report = report_new(argv);
     Launch launch = {signals, slots, report};
     g_autoptr(GError) error = NULL;

@@ -48,11 +48,18 @@ static const struct {
                "-relaxed-aliasing", "-dumpdir", "-mllvm", "-amdgpu-*", "-treat-scalable-*")},
 };
 
+// fnmatch() is slow to start, and most patterns differ from a word before their first wildcard.
+static bool matches(const char *pattern, const char *word) {
+    for (; *pattern && *pattern == *word && *pattern != '*' && *pattern != '['; word++)
+        pattern++;
+    return *pattern == '*' || *pattern == '[' ? fnmatch(pattern, word, 0) == 0
+                                              : !*pattern && !*word;
+}
+
 static ClangTraits traits_of(const char *word) {
     for (size_t row = 0; row < G_N_ELEMENTS(flags); row++)
         for (const char *const *pattern = flags[row].patterns; *pattern; pattern++)
-            if (((*pattern)[1] == word[1] || strchr("*[", (*pattern)[1])) &&
-                fnmatch(*pattern, word, 0) == 0)
+            if (matches(*pattern, word))
                 return flags[row].traits;
     return CLANG_UNSPLIT;
 }

@@ -189,7 +189,7 @@ HOOK(char *, canonicalize_file_name, const char *path) {
 HOOK(DIR *, opendir, const char *path) {
     NEXT(opendir);
     DIR *folder = next(path);
-    record_path(RECORD_LIST, AT_FDCWD, path, NULL);
+    record_path(!folder && errno == ENOENT ? RECORD_MISSING : RECORD_LIST, AT_FDCWD, path, NULL);
     return folder;
 }
 

@@ -2,6 +2,7 @@
 // it writes, which is a third of a resumed front end's time. A spare copies it beforehand.
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/mman.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,7 @@
 
 #include "preload/preload.h"
 
-// Linux 5.14 has the first advice and 6.1 the second, which makes a huge page of the copy.
-enum { ADVISE_POPULATE_WRITE = 23, ADVISE_COLLAPSE = 25 };
+enum { ADVISE_COLLAPSE = 25 }; // from Linux 6.1, it copies into a huge page
 enum { PIECE = 2 << 20, LEAST_PAGE = 4 << 10 };
 
 void memory_visit(void (*visit)(char *start, const char *end)) {
@@ -50,7 +50,7 @@ static void copy_region(char *start, const char *end) {
     for (char *at = start + -(uintptr_t)start % PIECE; end - at >= PIECE; at += PIECE)
         if (pieces_left > 0 && is_in_use(at) && pieces_left-- > 0 &&
             madvise(at, PIECE, ADVISE_COLLAPSE) != 0)
-            madvise(at, PIECE, ADVISE_POPULATE_WRITE);
+            madvise(at, PIECE, MADV_POPULATE_WRITE);
 }
 
 static int copy_all(void *unused) {
