@@ -30,6 +30,11 @@ static int lock_folder(const char *path) {
 
 static guint own_count;
 
+// The folders of all that use one cache start with this.
+static char *kin_name(void) {
+    return g_strdup_printf("%08x", g_str_hash(cache_root()));
+}
+
 // Returns how many of those in use have names that start with `kin`.
 static guint sweep(const char *parent, const char *kin) {
     guint count = 0;
@@ -50,7 +55,7 @@ Workspace *workspace_new(GError **error) {
     g_autofree char *name = g_strdup_printf("gpumake-%u", geteuid());
     g_autofree char *parent = g_canonicalize_filename(
         name, g_path_is_absolute(g_get_tmp_dir()) ? g_get_tmp_dir() : "/tmp");
-    g_autofree char *kin = g_strdup_printf("%08x", g_str_hash(cache_root()));
+    g_autofree char *kin = kin_name();
     // Another process may remove the parent as it ends, or sweep a folder before it is locked.
     for (int i = 0; i < TRIES; i++) {
         if (!private_folder(parent, i == TRIES - 1 ? error : NULL))
@@ -81,6 +86,11 @@ char *workspace_folder(Workspace *workspace, GError **error) {
 
 bool workspace_is_crowded(const Workspace *workspace) {
     return workspace->crowded;
+}
+
+bool workspace_stayed_alone(const Workspace *workspace) {
+    g_autofree char *parent = g_path_get_dirname(workspace->path), *kin = kin_name();
+    return !workspace->crowded && sweep(parent, kin) <= own_count;
 }
 
 void workspace_free(Workspace *workspace) {

@@ -11,5 +11,7 @@ Workspace *workspace_new(GError **error);
 char *workspace_folder(Workspace *workspace, GError **error);
 // Whether other compiles with the same cache were under way when it was made.
 bool workspace_is_crowded(const Workspace *workspace);
+// Whether none was then, and none is now.
+bool workspace_stayed_alone(const Workspace *workspace);
 void workspace_free(Workspace *workspace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)

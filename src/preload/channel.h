@@ -26,8 +26,10 @@
 
 // A checkpoint is a socket; beside it, a file with this suffix gives the bytes that it holds.
 #define HELD_SUFFIX ".held"
-// A spare is a fork of a checkpoint that waits to become one step. It has the checkpoint's name
-// with this for its first character. The same, with the bytes that it may copy, asks for one.
+// A spare is a fork of a checkpoint that waits to become one step. Its name starts with the mark,
+// and so does the request for one, which goes on with the bytes that it may copy. Once it has, it
+// makes a file with the suffix, and belongs to the compile that removes that.
+#define READY_SUFFIX ".ready"
 #define SPARE_MARK '+'
 
 // A name that stands in for a source's own while a checkpoint may still be shared starts with this.
@@ -149,6 +151,17 @@ static inline Record *channel_reserve(Channel *channel, size_t length, uint32_t 
     *size = (sizeof(Record) + length + 1 + 7) & ~(size_t)7;
     uint64_t offset = atomic_fetch_add(&channel->used, *size);
     return offset + *size > CHANNEL_ROOM ? NULL : (Record *)(channel->records + offset);
+}
+
+typedef struct {
+    char text[CHECKPOINT_NAME_SIZE];
+} CheckpointName;
+
+static inline CheckpointName spare_name(const char *checkpoint) {
+    CheckpointName name;
+    snprintf(name.text, sizeof name.text, "%c%.*s", SPARE_MARK, CHECKPOINT_NAME_SIZE - 2,
+             checkpoint + 1);
+    return name;
 }
 
 // Writes stand-in number `index` in STAND_IN_LENGTH + 1 bytes.

@@ -8,21 +8,16 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "preload/preload.h"
 
-enum { WAKE_SECONDS = 2, MESSAGE_LIMIT = 1 << 20, OPEN_FILE_LIMIT = 256 };
+enum { MESSAGE_LIMIT = 1 << 20, OPEN_FILE_LIMIT = 256 };
 
 static const char *const message_files[] = {[1] = STEP_STDOUT, [2] = STEP_STDERR};
 
 typedef struct {
-    int folder, listener;
-    char name[CHECKPOINT_NAME_SIZE];
-    char held_name[CHECKPOINT_NAME_SIZE + sizeof HELD_SUFFIX];
-    ino_t socket_inode;
+    Listener listener;
     uint64_t records_used;
     char tool_name[16];
     struct sigaction termination; // the tool's own
@@ -37,6 +32,7 @@ typedef struct {
 
 static int client = -1; // the connection that resumed this process
 static pid_t resumed_pid;
+static long shared_kilobytes; // what this process had when its last checkpoint was left
 
 void report_exit(int status) {
     if (client < 0 || syscall(SYS_getpid) != resumed_pid)
@@ -50,23 +46,6 @@ void report_exit(int status) {
 _Noreturn void give_up(void) {
     for (;;)
         syscall(SYS_exit_group, 1);
-}
-
-// The number after `label` in a file under /proc, or 0.
-static long proc_number(const char *path, const char *label) {
-    char text[4096];
-    int fd = open_quietly(path, O_RDONLY);
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
-    const char *at = strstr(text, label);
-    return at ? strtol(at + strlen(label), NULL, 10) : 0;
-}
-
-static void write_text(int at, const char *path, int flags, const char *text) {
-    int fd = (int)syscall(SYS_openat, at, path, O_WRONLY | O_CLOEXEC | flags, 0600);
-    syscall(SYS_write, fd, text, strlen(text));
-    close(fd);
 }
 
 static bool note_open_file(Checkpoint *point, int fd) {
@@ -103,32 +82,6 @@ static void reopen_files(const Checkpoint *point) {
     }
 }
 
-static ino_t socket_inode(const Checkpoint *point) {
-    struct stat info;
-    return syscall(SYS_newfstatat, point->folder, point->name, &info, 0) == 0 ? info.st_ino : 0;
-}
-
-// The first process to bind a name owns that checkpoint.
-static bool claim(Checkpoint *point, const char *name) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(point->name, sizeof point->name, "%s", name);
-    snprintf(point->held_name, sizeof point->held_name, "%s" HELD_SUFFIX, name);
-    point->folder = open_quietly(channel()->resume.sockets, O_PATH | O_DIRECTORY);
-    point->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    // The folder's own path may be too long for a socket.
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", point->folder, name);
-    if (bind(point->listener, (struct sockaddr *)&address, sizeof address) != 0)
-        return false;
-    point->socket_inode = socket_inode(point);
-    return listen(point->listener, SOMAXCONN) == 0;
-}
-
-static void publish_held(const Checkpoint *point, long kilobytes) {
-    char text[48];
-    snprintf(text, sizeof text, "%20ld\n", kilobytes * 1024);
-    write_text(point->folder, point->held_name, O_CREAT, text);
-}
-
 static bool note_messages(Checkpoint *point) {
     fflush(stdout);
     fflush(stderr);
@@ -152,8 +105,7 @@ static void replay_messages(const Checkpoint *point) {
 }
 
 static void release(const Checkpoint *point) {
-    close(point->folder);
-    close(point->listener);
+    listener_close(&point->listener);
     close(point->message_fds[STDOUT_FILENO]);
     close(point->message_fds[STDERR_FILENO]);
 }
@@ -173,7 +125,7 @@ static void detach(Checkpoint *point) {
     prctl(PR_GET_NAME, point->tool_name);
     prctl(PR_SET_NAME, "gpumake-warm");
     // Listening again makes this process the one that a client's peer credentials name.
-    listen(point->listener, SOMAXCONN);
+    listen(point->listener.fd, SOMAXCONN);
 }
 
 // Makes this fork a step of the compile at the other end of `connection`.
@@ -199,80 +151,37 @@ static void become_step(const Checkpoint *point, int connection, const char *cha
     channel()->resume.resumed = true;
 }
 
-// A request is the path of the new step's channel, or asks for a spare. Returns false if none
-// came from this user.
-static bool read_request(int connection, char *path, size_t size) {
-    struct ucred peer;
-    socklen_t length = sizeof peer;
-    memset(path, 0, size);
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-           peer.uid == geteuid() && poll(&(struct pollfd){connection, POLLIN}, 1, 1000) == 1 &&
-           recv(connection, path, size - 1, 0) > 0;
-}
-
-static time_t seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
-static void withdraw(const Checkpoint *point) {
-    unlinkat(point->folder, point->held_name, 0);
-    unlinkat(point->folder, point->name, 0);
-}
-
-// Returns the connection that the next request came on. Ends the process if none is to come.
-static int await_request(const Checkpoint *point, char *request, size_t size) {
-    time_t since = seconds();
-    unsigned wakes = *point->name == SPARE_MARK; // which is still growing at the first
-    while (socket_inode(point) == point->socket_inode) {
-        if (seconds() - since >= CHECKPOINT_IDLE_SECONDS) {
-            withdraw(point);
-        } else if (poll(&(struct pollfd){point->listener, POLLIN}, 1, WAKE_SECONDS * 1000) == 1) {
-            int connection = accept4(point->listener, NULL, NULL, SOCK_CLOEXEC);
-            if (read_request(connection, request, size))
-                return connection;
-            close(connection);
-        } else if (wakes++ % 8 == 0) {
-            // Its share of the pages that it has in common with other checkpoints changes slowly.
-            long share = proc_number("/proc/self/smaps_rollup", "Pss:");
-            if (share && socket_inode(point) == point->socket_inode)
-                publish_held(point, share);
-        }
-    }
-    give_up();
-}
-
 // Replaces the request for a spare with the one that it is to serve. It ends with its checkpoint.
-static int wait_as_spare(Checkpoint *point, pid_t parent, char *request, size_t size) {
-    close(point->folder);
-    close(point->listener);
-    char name[CHECKPOINT_NAME_SIZE];
-    snprintf(name, sizeof name, "%c%s", SPARE_MARK, point->name + 1);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || !claim(point, name))
+static int wait_as_spare(Listener *listener, pid_t parent, char request[REQUEST_SIZE]) {
+    listener_close(listener);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
+        !listener_claim(listener, spare_name(listener->name.text).text))
         give_up();
     long bytes = strtol(request + 1, NULL, 10);
-    publish_held(point, bytes / 1024);
-    memory_start_copying(bytes);
-    int connection = await_request(point, request, size);
+    listener_publish(listener, HELD_SUFFIX, bytes / 1024);
+    memory_copy_when_idle(bytes);
+    shared_kilobytes = 0;
+    listener_publish(listener, READY_SUFFIX, 0);
+    int connection = listener_await(listener, request);
     prctl(PR_SET_PDEATHSIG, 0);
-    withdraw(point);
-    memory_stop_copying();
+    listener_withdraw(listener);
     return connection;
 }
 
 // Returns only in a fork that has become a step.
 static void serve(Checkpoint *point) {
-    char usual_score[16], request[64];
+    char usual_score[16], request[REQUEST_SIZE];
     snprintf(usual_score, sizeof usual_score, "%ld", proc_number("/proc/self/oom_score_adj", ""));
     write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, "1000");
     pid_t self = (pid_t)syscall(SYS_getpid);
-    int connection;
-    while (connection = await_request(point, request, sizeof request), fork() != 0)
+    int connection = listener_await(&point->listener, request);
+    while (fork() != 0) {
         close(connection);
+        connection = listener_await(&point->listener, request);
+    }
     if (*request == SPARE_MARK) {
         close(connection);
-        connection = wait_as_spare(point, self, request, sizeof request);
+        connection = wait_as_spare(&point->listener, self, request);
     }
     write_text(AT_FDCWD, "/proc/self/oom_score_adj", 0, usual_score);
     become_step(point, connection, request);
@@ -282,23 +191,22 @@ bool checkpoint(Stop *stop, int keep) {
     Resume *resume = &channel()->resume;
     long kilobytes = proc_number("/proc/self/status", "RssAnon:");
     // It shares most of the pages that an earlier checkpoint of this process has.
-    static long counted;
-    long added = kilobytes - (counted < kilobytes ? counted : kilobytes) * 3 / 4;
-    Checkpoint point = {.folder = -1, .listener = -1, .records_used = channel()->used};
+    long added = kilobytes - (shared_kilobytes < kilobytes ? shared_kilobytes : kilobytes) * 3 / 4;
+    Checkpoint point = {.listener = {-1, -1}, .records_used = channel()->used};
     if (added * 1024 > resume->room || channel()->unrepeatable ||
         point.records_used > CHANNEL_ROOM || !can_be_copied(&point, keep))
         return false;
-    if (note_messages(&point) && claim(&point, stop->name) && fork() == 0) {
+    if (note_messages(&point) && listener_claim(&point.listener, stop->name) && fork() == 0) {
         detach(&point);
-        publish_held(&point, added);
-        counted = kilobytes;
+        listener_publish(&point.listener, HELD_SUFFIX, added);
+        shared_kilobytes = kilobytes;
         serve(&point);
         return true;
     }
-    stop->left = point.socket_inode != 0;
+    stop->left = point.listener.inode != 0;
     if (stop->left) {
         resume->room -= added * 1024;
-        counted = kilobytes;
+        shared_kilobytes = kilobytes;
     }
     release(&point);
     return false;

@@ -32,8 +32,7 @@ void memory_visit(void (*visit)(char *start, const char *end)) {
     }
 }
 
-static _Atomic long pieces_left;
-static _Atomic pid_t copier; // the kernel clears it as the thread ends
+static long pieces_left;
 
 // A copy of what is only reserved would take new memory.
 static bool is_in_use(char *piece) {
@@ -47,10 +46,14 @@ static bool is_in_use(char *piece) {
 }
 
 static void copy_region(char *start, const char *end) {
-    for (char *at = start + -(uintptr_t)start % PIECE; end - at >= PIECE; at += PIECE)
-        if (pieces_left > 0 && is_in_use(at) && pieces_left-- > 0 &&
-            madvise(at, PIECE, ADVISE_COLLAPSE) != 0)
+    char *at = start + -(uintptr_t)start % PIECE;
+    for (; end - at >= PIECE && pieces_left; at += PIECE) {
+        if (!is_in_use(at))
+            continue;
+        pieces_left--;
+        if (madvise(at, PIECE, ADVISE_COLLAPSE) != 0)
             madvise(at, PIECE, MADV_POPULATE_WRITE);
+    }
 }
 
 static int copy_all(void *unused) {
@@ -62,16 +65,13 @@ static int copy_all(void *unused) {
 
 // A thread does it, because none can leave the idle class again. libc is not told of that thread,
 // or it would take locks in every allocation from then on.
-void memory_start_copying(long bytes) {
+void memory_copy_when_idle(long bytes) {
     static _Alignas(64) char stack[64 << 10];
+    static _Atomic pid_t copier; // the kernel clears it as the thread ends
     int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
                 CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     pieces_left = bytes / PIECE;
     clone(copy_all, stack + sizeof stack, flags, NULL, &copier, NULL, &copier);
-}
-
-void memory_stop_copying(void) {
-    pieces_left = 0;
     for (pid_t thread; (thread = copier);)
         syscall(SYS_futex, &copier, FUTEX_WAIT, thread, NULL);
 }

@@ -50,6 +50,29 @@ const char *in_step(const char *name, char buffer[PATH_MAX]);
 int reopen(int fd);
 // Appends the first `length` bytes of one file to another.
 bool copy_start(int from, int to, off_t length);
+// The number after `label` in a file under /proc, or 0.
+long proc_number(const char *path, const char *label);
+void write_text(int at, const char *path, int flags, const char *text);
+
+// listener.c
+
+typedef struct {
+    int folder, fd;
+    CheckpointName name;
+    ino_t inode; // of the socket; 0 unless the name was had
+} Listener;
+
+// A request is the path of a new step's channel, or asks for a spare.
+enum { REQUEST_SIZE = 64 };
+
+// The first process to bind a name owns it. Close the listener either way.
+bool listener_claim(Listener *listener, const char *name);
+// Writes one of the files beside the socket.
+void listener_publish(const Listener *listener, const char *suffix, long kilobytes);
+// Returns the connection that the next request came on. Ends the process if none is to come.
+int listener_await(const Listener *listener, char request[REQUEST_SIZE]);
+void listener_withdraw(const Listener *listener);
+void listener_close(const Listener *listener);
 
 // checkpoint.c
 
@@ -65,9 +88,8 @@ _Noreturn void give_up(void);
 
 // Visits each range that is private and writable.
 void memory_visit(void (*visit)(char *start, const char *end));
-// Between these two, a fork makes its own copy of up to `bytes` whenever a core is idle.
-void memory_start_copying(long bytes);
-void memory_stop_copying(void);
+// Gives a fork its own copy of up to `bytes` of them, working only while a core is idle.
+void memory_copy_when_idle(long bytes);
 
 // front_end.c, preprocessor.c: each returns NULL, or does nothing, for other tools and files.
 

@@ -225,3 +225,19 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
     record_libraries();
     on_exit(at_exit, NULL); // registered first, so it runs last
 }
+
+long proc_number(const char *path, const char *label) {
+    char text[4096];
+    int fd = open_quietly(path, O_RDONLY);
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    const char *at = strstr(text, label);
+    return at ? strtol(at + strlen(label), NULL, 10) : 0;
+}
+
+void write_text(int at, const char *path, int flags, const char *text) {
+    int fd = (int)syscall(SYS_openat, at, path, O_WRONLY | O_CLOEXEC | flags, 0600);
+    syscall(SYS_write, fd, text, strlen(text));
+    close(fd);
+}

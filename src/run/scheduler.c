@@ -262,7 +262,7 @@ bool run_steps(Run *run, Slots *slots, Signals *signals, guint *reached, GError 
     bool ok = run_loop(run, slots, signals, &limit, error);
     *reached = ok ? MIN(limit + 1, task_count(run)) : 0;
     save_results(run);
-    if (ok && !workspace_is_crowded(run->workspace))
+    if (ok && workspace_stayed_alone(run->workspace))
         expect_edit(run);
     undo_from(run, *reached, !ok);
     slots_keep(slots, ok && run->plan->commands->len ? 1 : 0);

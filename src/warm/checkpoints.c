@@ -24,13 +24,6 @@ CheckpointName checkpoint_name(const Digest *key) {
     return name;
 }
 
-static CheckpointName spare_name(const char *checkpoint) {
-    CheckpointName name;
-    g_strlcpy(name.text, checkpoint, sizeof name.text);
-    *name.text = SPARE_MARK;
-    return name;
-}
-
 // A cache may be on a disk that several machines share, but its processes are this machine's.
 static int folder(void) {
     static int fd = -2;
@@ -54,19 +47,20 @@ const char *checkpoints_folder(void) {
 Strings *checkpoints_list(void) {
     Strings *names = folder() >= 0 ? folder_names(folder_path) : strings_new();
     for (guint i = names->len; i-- > 0;)
-        if (g_str_has_suffix(strings_at(names, i), HELD_SUFFIX))
+        if (strchr(strings_at(names, i), '.'))
             g_ptr_array_remove_index_fast(names, i);
     return names;
 }
 
-static bool remove_held(const char *name) {
-    g_autofree char *held = g_strconcat(name, HELD_SUFFIX, NULL);
-    return unlinkat(folder(), held, 0) == 0;
+static bool remove_beside(const char *name, const char *suffix) {
+    g_autofree char *file = g_strconcat(name, suffix, NULL);
+    return unlinkat(folder(), file, 0) == 0;
 }
 
 void checkpoint_forget(const char *name) {
     unlinkat(folder(), name, 0);
-    remove_held(name);
+    remove_beside(name, HELD_SUFFIX);
+    remove_beside(name, READY_SUFFIX);
 }
 
 // Returns the socket after binding or connecting it, or -1 with errno set.
@@ -92,9 +86,8 @@ int checkpoint_connect(const char *name) {
 }
 
 int checkpoint_take_spare(const char *name) {
-    // Only one compile can remove that file, and so have the spare.
     CheckpointName spare = spare_name(name);
-    return remove_held(spare.text) ? checkpoint_connect(spare.text) : -1;
+    return remove_beside(spare.text, READY_SUFFIX) ? checkpoint_connect(spare.text) : -1;
 }
 
 pid_t checkpoint_process(int connection) {
@@ -129,7 +122,9 @@ static pid_t signal_end(const char *name) {
         return 0;
     // One in another container cannot be named; it ends when it finds its socket gone.
     pid_t pid = checkpoint_process(fd);
-    bool ended = pid > 0 && kill(pid, SIGTERM) == 0 && kill(pid, SIGCONT) == 0;
+    // A spare may just have become a step, which is run again only if the tool cannot react.
+    int ending = *name == SPARE_MARK ? SIGKILL : SIGTERM;
+    bool ended = pid > 0 && kill(pid, ending) == 0 && kill(pid, SIGCONT) == 0;
     close(fd);
     return ended ? pid : 0;
 }

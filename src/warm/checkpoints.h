@@ -7,10 +7,6 @@
 #include "base/strings.h"
 #include "preload/channel.h"
 
-typedef struct {
-    char text[CHECKPOINT_NAME_SIZE];
-} CheckpointName;
-
 CheckpointName checkpoint_name(const Digest *key);
 
 // The folder; NULL if background processes are turned off or cannot be had.
@@ -20,7 +16,7 @@ const char *checkpoints_folder(void);
 Strings *checkpoints_list(void);
 // A connection to the checkpoint, or -1. One that has died is forgotten.
 int checkpoint_connect(const char *name);
-// The same for its spare, which the caller must then use.
+// The same for its spare, if that is ready. The caller must then use it.
 int checkpoint_take_spare(const char *name);
 // The process at the other end; 0 if it is in another container.
 pid_t checkpoint_process(int connection);

@@ -294,10 +294,10 @@ def edited(nvcc):
 
 
 def spare(oracle):
-    """Waits for the spare that the last compile asked for, and returns its process id."""
+    """Waits until a spare is ready, and returns its process id."""
 
     def listener():
-        for path in oracle.gpumake.cache.glob("*/warm/*/+*.held"):
+        for path in oracle.gpumake.cache.glob("*/warm/*/+*.ready"):
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe, chdir(path.parent):
                 probe.connect(path.stem)
                 peer = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4)
