@@ -26,6 +26,7 @@ typedef struct {
     Command *command;
     const char *language; // from -x
     int depth, lists;
+    bool in_compiler_list;
 } Parser;
 
 static bool lists(const char *list, const char *item, size_t length) {
@@ -49,7 +50,8 @@ void command_free(Command *command) {
 
 static Argument *add(Parser *parser, const Option *option, const char *word, const char *value) {
     Argument *argument = g_new(Argument, 1);
-    *argument = (Argument){option, g_strdup(word), g_strdup(value)};
+    *argument =
+        (Argument){option, g_strdup(word), g_strdup(value), .for_host = parser->in_compiler_list};
     g_ptr_array_add(parser->command->arguments, argument);
     parser->command->last[option->role] = argument;
     return argument;
@@ -111,7 +113,11 @@ static bool parse_options_files(Parser *parser, const char *list, GError **error
 // nvcc splits the list at commas, and then a shell splits it at spaces.
 static bool parse_compiler_list(Parser *parser, const char *list, GError **error) {
     g_autoptr(Strings) words = words_split(list, ", \t");
-    return parse_nested(parser, strings_vector(words), error);
+    bool outer = parser->in_compiler_list;
+    parser->in_compiler_list = true;
+    bool parsed = parse_nested(parser, strings_vector(words), error);
+    parser->in_compiler_list = outer;
+    return parsed;
 }
 
 static bool take_option(Parser *parser, const Option *option, const char *word, const char *value,

@@ -8,8 +8,9 @@ typedef enum { INPUT_FOR_LINKER, INPUT_C, INPUT_OTHER_HOST, INPUT_CUDA, INPUT_HI
 
 typedef struct {
     const Option *option;
-    char *word;  // as it was written, without a separate value
-    char *value; // an input's path; NULL for a flag
+    char *word;    // as it was written, without a separate value
+    char *value;   // an input's path; NULL for a flag
+    bool for_host; // it was given with -Xcompiler
 
     // Inputs only.
     InputKind kind;

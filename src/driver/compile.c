@@ -107,10 +107,17 @@ Strings *clang_command(const Context *context, const Strings *archs) {
 void clang_add_argument(const Argument *argument, Strings *words) {
     const Option *option = argument->option;
     g_autoptr(Strings) own = strings_new();
-    argument_add(argument, option->routes & TO_CLANG ? words : own);
-    for (guint i = 0; option->routes & TO_CLANG_HOST && i < own->len; i++)
+    // nvcc keeps -Xcompiler from device code, whose results these would change.
+    bool is_arithmetic = option->role == ROLE_ARITHMETIC;
+    int routes = argument->for_host && is_arithmetic ? TO_CLANG_HOST : option->routes;
+    argument_add(argument, routes & TO_CLANG ? words : own);
+    for (guint i = 0; routes & TO_CLANG_HOST && i < own->len; i++)
         strings_add_all(words, VECTOR("-Xarch_host", strings_at(own, i)));
-    if (option->for_clang) {
+    if (option->if_false) {
+        bool is_true = strcmp(argument->value, "true") == 0 || strcmp(argument->value, "1") == 0;
+        const char *text = is_true ? option->for_clang : option->if_false;
+        g_ptr_array_extend_and_steal(words, words_split(text, NULL));
+    } else if (option->for_clang) {
         g_autofree char *text = g_strconcat(option->for_clang, argument->value, NULL);
         g_ptr_array_extend_and_steal(words, words_split(text, NULL));
     }
@@ -123,15 +130,20 @@ static Strings *hip_command(const Context *context, const Argument *source, cons
     // The flags were chosen for the host compiler, which may know other warnings.
     strings_add_all(words,
                     VECTOR("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"));
-    // nvcc too optimizes device code unless it is told not to.
-    if (!command->last[ROLE_OPTIMIZE])
-        strings_add_all(words, VECTOR("-Xarch_device", "-O3"));
+    // nvcc and gcc only warn of these, so CUDA code has them.
+    strings_add_all(words, VECTOR("-Wno-error=c++11-narrowing", "-Wno-error=register",
+                                  "-Wno-error=reserved-user-defined-literal"));
     if (command_wants_rdc(command))
         strings_add(words, "-fgpu-rdc");
     if (source->kind == INPUT_CUDA) // nvcc includes its runtime's header unasked
         strings_add_all(words, VECTOR("-include", "hip/hip_runtime.h"));
     FOR_EACH_ARGUMENT (argument, command)
         clang_add_argument(argument, words);
+    // nvcc too optimizes device code unless it is told not to. This comes last, to win over a level
+    // from -Xcompiler, which clang refuses after -Xarch_host.
+    const Argument *level = command->last[ROLE_OPTIMIZE];
+    if (!level || level->for_host)
+        strings_add_all(words, VECTOR("-Xarch_device", "-O3"));
     strings_add_all(words, VECTOR("-x", "hip"));
     return words;
 }

@@ -11,6 +11,8 @@ enum {
     CLANG_AND_LINK = TO_CLANG | TO_DEVICE_LINK,
 };
 
+#define PRECISE_DIVISION "-fhip-fp32-correctly-rounded-divide-sqrt"
+
 // clang-format off
 const Option cc_options[] = {
     // What to make, and for which GPU.
@@ -78,6 +80,8 @@ const Option cc_options[] = {
     {"-std --std", EQUALS, 0, ROLE_STANDARD},
     {"-O", PREFIX, EVERYWHERE | TO_DEVICE_LINK, ROLE_OPTIMIZE},
     {"-g --debug", PREFIX, EVERYWHERE, ROLE_DEBUG},
+    {"-ffast-math -fno-fast-math -funsafe-math- -ffinite-math-only -fassociative-math "
+     "-freciprocal-math -fno-signed-zeros -ffp-contract=", PREFIX, EVERYWHERE, ROLE_ARITHMETIC},
     {"-pg --profile", FLAG, TO_HOST | TO_LINK | TO_NVCC | TO_CLANG_HOST},
     {"-w --disable-warnings", FLAG, ALL_COMPILERS | TO_LINK},
     {"-Wno-deprecated-declarations --Wno-deprecated-declarations", FLAG, ALL_COMPILERS},
@@ -131,7 +135,16 @@ const Option cc_options[] = {
     {"-Xarch_host", SEPARATE, TO_CLANG},
 
     // nvcc's own. Those with no name in clang are left out for AMD.
-    {"-use_fast_math --use_fast_math", FLAG, TO_NVCC, ROLE_NONE, "-Xarch_device -ffast-math"},
+    // Not -ffast-math, which also reorders sums and assumes that nothing is infinite or NaN.
+    {"-use_fast_math --use_fast_math", FLAG, TO_NVCC, ROLE_NONE,
+     "-fgpu-flush-denormals-to-zero -fno-hip-fp32-correctly-rounded-divide-sqrt "
+     "-fcuda-approx-transcendentals"},
+    {"-ftz --ftz", EQUALS, TO_NVCC, ROLE_NONE, "-fgpu-flush-denormals-to-zero",
+     "-fno-gpu-flush-denormals-to-zero"},
+    {"-fmad --fmad", EQUALS, TO_NVCC, ROLE_NONE, "", "-Xarch_device -ffp-contract=off"},
+    // clang has one flag for both, so only asking for precision is passed on.
+    {"-prec-div --prec-div", EQUALS, TO_NVCC, ROLE_NONE, PRECISE_DIVISION, ""},
+    {"-prec-sqrt --prec-sqrt", EQUALS, TO_NVCC, ROLE_NONE, PRECISE_DIVISION, ""},
     {"-default-stream --default-stream", EQUALS, TO_NVCC, ROLE_NONE, "-fgpu-default-stream="},
     {"-G --device-debug", FLAG, NVCC_AND_LINK, ROLE_NONE, "-Xarch_device -g"},
     {"-lineinfo --generate-line-info", FLAG, NVCC_AND_LINK},
@@ -158,8 +171,7 @@ const Option cc_options[] = {
     NVCC_SAME(FLAG, "gen-opt-lto"), NVCC_SAME(FLAG, "fdevice-syntax-only"),
     NVCC_SAME(FLAG, "Wdefault-stream-launch"), NVCC_SAME(FLAG, "Wmissing-launch-bounds"),
     NVCC_SAME(FLAG, "Wext-lambda-captures-this"), NVCC_SAME(FLAG, "jobserver"),
-    NVCC_SAME(EQUALS, "ftz"), NVCC_SAME(EQUALS, "prec-div"), NVCC_SAME(EQUALS, "prec-sqrt"),
-    NVCC_SAME(EQUALS, "fmad"), NVCC_SAME(EQUALS, "dopt"), NVCC_SAME(EQUALS, "keep-dir"),
+    NVCC_SAME(EQUALS, "dopt"), NVCC_SAME(EQUALS, "keep-dir"),
     NVCC_SAME(EQUALS, "diag-error"), NVCC_SAME(EQUALS, "diag-suppress"),
     NVCC_SAME(EQUALS, "diag-warn"), NVCC_SAME(EQUALS, "fdevice-time-trace"),
     NVCC_SAME(EQUALS, "static-global-template-stub"), NVCC_SAME(EQUALS, "device-stack-protector"),

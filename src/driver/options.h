@@ -30,6 +30,7 @@ typedef enum {
     ROLE_STANDARD,
     ROLE_OPTIMIZE,
     ROLE_DEBUG,
+    ROLE_ARITHMETIC, // changes floating-point results
     ROLE_MACRO,
     ROLE_INCLUDE_PATH,
     ROLE_ARCH,
@@ -68,6 +69,7 @@ typedef struct {
     int routes;
     OptionRole role;
     const char *for_clang; // what clang calls an option of nvcc's; a value is appended
+    const char *if_false;  // the same for =false. With this, `for_clang` is all that =true gives
 } Option;
 
 // Ends with a row that has no names.

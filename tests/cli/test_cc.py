@@ -112,6 +112,32 @@ def test_a_shared_library_with_separate_device_code_and_a_program(cc):
         assert cc.start(program) == "42" and cc.has_linked_kernel(program)
 
 
+@using("nvcc", "clang15", "clang19")
+def test_what_nvcc_only_warns_of_compiles(cc):
+    source = """#define UNIT "ms"
+        const char *unit = "in "UNIT;
+        float first(int n) { register int m = n; float all[] = {m}; return all[0]; }"""
+    write(cc.folder, {"old.cu": source})
+    cc("-c old.cu")
+
+
+@using("clang15", "clang19")
+def test_nvccs_fast_math_keeps_sums_and_infinities_for_amd(cc):
+    source = "__global__ void k(float *p) { p[0] = (p[1] * p[2] + p[3]) - p[3]; }"
+    write(cc.folder, {"sum.cu": source})
+
+    def arithmetic(flags):
+        cc(f"{flags} -S -emit-llvm --cuda-device-only sum.cu -o sum.ll")
+        words = (cc.folder / "sum.ll").read_text().split()
+        return {"fsub", "contract", "fast", "reassoc", "ninf"} & set(words)
+
+    assert arithmetic("--use_fast_math -Xcompiler -ffast-math") == {"fsub", "contract"}
+    assert arithmetic("-O2 -Xcompiler -Ofast") == {"fsub", "contract"}
+    assert arithmetic("--fmad=false") == {"fsub"}
+    cc("--use_fast_math -fmad=false -Xcompiler -ffast-math,-O2 alone.cu main.c -o fast")
+    assert cc.start("fast") == "42"
+
+
 @both_vendors
 def test_one_command_with_host_features(cc):
     main = '#include <cstdio>\nint count();\nint main() { printf("%d", count()); }'

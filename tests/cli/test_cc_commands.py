@@ -73,6 +73,23 @@ def test_flags_go_where_they_belong(plan):
     assert has(clang, "-fopenmp -pthread -munsafe-fp-atomics -fPIC -W -x hip k.cu")
 
 
+def test_nvccs_arithmetic_keeps_its_meaning_for_amd(plan):
+    def clang(flags):
+        return plan(f"-c k.cu --offload-arch=gfx90a {flags}")[0]
+
+    fast = clang("--use_fast_math")
+    assert "-fgpu-flush-denormals-to-zero" in fast and "-ffast-math" not in fast
+    assert has(clang("--fmad false"), "-Xarch_device -ffp-contract=off")
+    assert clang("-fmad=true -prec-div=false") == clang("")
+    assert "-fgpu-flush-denormals-to-zero" in clang("-ftz=true")
+    precise = "-fno-gpu-flush-denormals-to-zero -fhip-fp32-correctly-rounded-divide-sqrt"
+    assert has(clang("-use_fast_math -ftz=false -prec-sqrt=true"), precise)
+    assert has(clang("-Xcompiler -ffast-math,-fPIC"), "-Xarch_host -ffast-math -fPIC")
+    assert has(clang("-Xcompiler -Ofast"), "-Ofast -Xarch_device -O3")
+    assert "-Xarch_host" not in clang("-Xcompiler -fPIC -ffast-math")
+    assert has(plan("-c k.cu --fmad false -ffast-math")[0], "-fmad=false -Xcompiler=-ffast-math")
+
+
 def test_condas_host_compiler_is_not_named_twice(plan, machine):
     compiler = machine.install("conda", {"c++": "-> ../usr/bin/g++"}) / "c++"
     nvcc, link = plan("k.cu", NVCC_PREPEND_FLAGS=f" -ccbin={compiler}")
@@ -106,8 +123,8 @@ def test_hip_sources_for_nvidia(plan, machine):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("-c k.cu --offload-arch=native", "--offload-arch=sm_90"),
-        ("-c k.cu -arch=native", "--offload-arch=sm_90"),
+        ("-c k.cu --offload-arch=native", "sm_90"),
+        ("-c k.cu -arch=native", "sm_90"),
         ("-c k.hip", "--offload-arch=gfx90a"),
         ("-c k.cu --offload-arch=sm_90,gfx90a", "one vendor"),
         ("-c k.cu --offload-arch=sm90", "'sm90' is not an architecture"),
