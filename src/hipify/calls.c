@@ -5,6 +5,7 @@
 
 // A call past these limits only has its name translated. They keep the time linear.
 enum { ARGUMENT_LIMIT = 32, NESTING_LIMIT = 16, LAUNCH_BYTES_LIMIT = 1024 };
+enum { TEMPLATE_BYTES_LIMIT = 256 };
 
 typedef struct {
     int count;
@@ -21,6 +22,26 @@ static bool starts_directive(const Text *text, const char *p) {
            text_at(text, back_over_blanks(text, back_over_blanks(text, p) - 1) - 1) != '\\';
 }
 
+// From a `<` to the `>` that ends its template arguments, or p if it may be a comparison. Only a
+// template's `>` is followed by a comma, a parenthesis, a brace or `::`, with `a<b, c>(d)` aside.
+static const char *template_end(const Text *whole, const char *p) {
+    Text text = {whole->begin, p + MIN(whole->end - p, TEMPLATE_BYTES_LIMIT), whole->newline};
+    if (!is_word_char(text_at(&text, p - 1)) || is_one_of(text_at(&text, p + 1), "<="))
+        return p;
+    int depth = 0, angles = 0;
+    for (const char *end = p; end < text.end && angles <= NESTING_LIMIT;
+         end = skip_piece(&text, end)) {
+        depth += nesting_of(*end);
+        if (depth < 0 || *end == '#' || (depth == 0 && is_one_of(*end, ";?|=")))
+            break;
+        if (depth == 0)
+            angles += *end == '<' ? 1 : *end == '>' && end[-1] != '-' ? -1 : 0;
+        if (angles == 0)
+            return is_one_of(text_at(&text, skip_space(&text, end + 1)), ",(){:") ? end : p;
+    }
+    return p;
+}
+
 static bool read_arguments(const Text *text, const char *p, Arguments *arguments) {
     if (text_at(text, p) != '(')
         return false;
@@ -34,6 +55,8 @@ static bool read_arguments(const Text *text, const char *p, Arguments *arguments
         if (depth > NESTING_LIMIT || arguments->count == ARGUMENT_LIMIT ||
             starts_directive(text, p))
             return false;
+        if (depth == 1 && *p == '<')
+            p = template_end(text, p);
         if (depth == 0 || (depth == 1 && *p == ','))
             arguments->marks[++arguments->count] = p;
         if (depth == 0)
@@ -47,6 +70,21 @@ static const CallForm *form_for(const Word *word, int count) {
         if (count == form->arguments || (form->wide && count > form->arguments))
             return form;
     return NULL;
+}
+
+// In a macro, a last argument of __VA_ARGS__ stands for any number of them.
+static bool has_hidden_arguments(const Text *text, const Arguments *arguments,
+                                 const CallForm *form) {
+    if (arguments->count == 0 || form->wide == form->arguments)
+        return false;
+    const char *last = arguments->marks[arguments->count - 1] + 1;
+    const char *pasted = skip_token(text, last, "##");
+    return skip_token(text, pasted ? pasted : last, "__VA_ARGS__");
+}
+
+int count_arguments(const Text *text, const char *p) {
+    Arguments arguments;
+    return read_arguments(text, skip_space(text, p), &arguments) ? arguments.count : -1;
 }
 
 // The comma or parenthesis after the form's argument `number`; number 0 gives the opening one.
@@ -82,7 +120,8 @@ const char *pass_call(Pass *pass, const Word *word, const char *from, const char
     if (!is_cudas(pass, word, from) || !read_arguments(text, skip_space(text, to), &arguments))
         return NULL;
     const CallForm *form = form_for(word, arguments.count);
-    if (!form || (*form->pattern == '(' && token_before(text, from, "::")))
+    if (!form || has_hidden_arguments(text, &arguments, form) ||
+        (*form->pattern == '(' && token_before(text, from, "::")))
         return NULL;
     if (form->hint)
         pass_warn(pass, from, word->cuda, form->hint);
@@ -110,6 +149,24 @@ static const char *skip_three(const Text *text, const char *p, char bracket) {
     return p;
 }
 
+void pass_start_device_code(Pass *pass, const char *p) {
+    if (pass->macro_name && (!pass->macro_end || pass->macro_end < pass->macro_name))
+        pass->macro_end = logical_line_end(&pass->text, pass->macro_name);
+    pass->device_code = pass->macro_end && p <= pass->macro_end ? NULL : p;
+    pass->device_braces = 0;
+}
+
+// Braces are only counted when a launch asks, and each of them once.
+static bool is_in_device_code(Pass *pass, const char *launch) {
+    const char *p = pass->device_code;
+    while (p && p < launch) {
+        pass->device_braces += *p == '{' ? 1 : *p == '}' ? -1 : 0;
+        p = pass->device_braces <= 0 && is_one_of(*p, ";}") ? NULL : skip_piece(&pass->text, p);
+    }
+    pass->device_code = p;
+    return p && pass->device_braces > 0;
+}
+
 // Editors split the brackets of a launch, as in `k << <1, 1 >> >()`. nvcc reads that; clang does
 // not. The space may also be in only one of the two.
 const char *pass_shift(Pass *pass, const char *from) {
@@ -119,6 +176,10 @@ const char *pass_shift(Pass *pass, const char *from) {
     if (!open_end || token_before(&near, from, "operator"))
         return from + 2;
     pass_use_runtime(pass, true);
+    if (is_in_device_code(pass, from))
+        pass_warn(
+            pass, from, "<<<",
+            "launches a kernel from device code, which HIP cannot do; launch it from the host");
     int depth = 0;
     for (const char *p = open_end; p < near.end && *p != ';' && *p != '#';
          p = skip_piece(&near, p)) {

@@ -65,9 +65,9 @@ static void watch_punctuation(Dictionary *dictionary, int group, const char *con
 static int group_of(const Word *word) {
     static const char starts[] = "c_Ctawn";
     const char *start = strchr(starts, word->cuda[0]);
-    return word->kind == WORD_MEMBER ? GROUP_MEMBER
-           : start                   ? GROUP_FIRST_WORD + (int)(start - starts)
-                                     : GROUPS - 1;
+    return word->kind == WORD_MEMBER || word->kind == WORD_CAPABILITY ? GROUP_MEMBER
+           : start ? GROUP_FIRST_WORD + (int)(start - starts)
+                   : GROUPS - 1;
 }
 
 static void watch_word(Dictionary *dictionary, const Word *word) {

@@ -15,8 +15,13 @@ typedef enum {
     WORD_MEMBER,      // of the device properties
     WORD_KERNEL,      // the same in HIP, and only found in files for the GPU compiler
     WORD_BUILTIN,     // the same in HIP, and from the header that nvcc includes by itself
+    WORD_GLOBAL,      // __global__, a WORD_KERNEL that starts device code
+    WORD_DEVICE,      // __device__, a WORD_BUILTIN that does
     WORD_THREAD,      // threadIdx, in arithmetic that may assume 32 lanes
     WORD_WARP_SIZE,   // a program's own name for the number of lanes
+    WORD_LANES,       // a shuffle or vote from before the _sync forms
+    WORD_CAPABILITY,  // the `major` of the device properties
+    WORD_OPERATOR,    // a program's own, which HIP's vector types may have already
     WORD_COMPILER,    // __CUDACC__ and __HIPCC__
     WORD_ARCH,        // __CUDA_ARCH__
     WORD_VERSION,     // a version macro, whose numbers mean something else in HIP

@@ -12,6 +12,7 @@ static const Word headers[] = {
     {"cuda.h", runtime},
     {"builtin_types.h", runtime},
     {"common_functions.h", runtime},
+    {"crt/host_defines.h", runtime},
     {"cuda_device_runtime_api.h", runtime},
     {"cuda_texture_types.h", runtime},
     {"device_atomic_functions.h", runtime},
@@ -78,10 +79,6 @@ static const Word headers[] = {
     {"cuda/atomic", .hint = "is from libcu++; use HIP's atomic functions, or install libhipcxx"},
     {"cooperative_groups/*.h", .hint = "has no form in HIP; hipCUB has reductions and scans"},
     {"nvml.h", .hint = "has no form in HIP; port its uses to AMD SMI"},
-    {"cuda/barrier"},
-    {"cuda/pipeline"},
-    {"cuda/semaphore"},
-    {"cuda/functional"},
     {"cuda_awbarrier.h"},
     {"cuda_pipeline.h"},
     {"cuda_occupancy.h"},
@@ -97,6 +94,10 @@ static const Word headers[] = {
     {"cusparseLt.h"},
     {"cutensor.h"},
     {"npp.h"},
+    {"nppcore.h"},
+    {"nppdefs.h"},
+    {"nppi*.h"},
+    {"npps*.h"},
     {"nvjpeg.h"},
     {"nvJitLink.h"},
     {"nvToolsExtCuda*.h"},
@@ -114,5 +115,7 @@ const Word *header_find(const char *name) {
                  : strcmp(name, row->cuda) == 0)
             return row;
     }
-    return NULL;
+    // A program's own headers in a folder of this name have a suffix.
+    static const Word libcudacxx = {"cuda/*"};
+    return g_str_has_prefix(name, "cuda/") && !strchr(name, '.') ? &libcudacxx : NULL;
 }

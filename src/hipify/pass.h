@@ -20,8 +20,14 @@ typedef struct {
     const Word *compiler;      // the last WORD_COMPILER that was tested on its own
     const char *macro_name;    // in the last #define or #undef
     const char *macro_name_end;
-    GPtrArray *own_words; // with call forms, but declared by this file
-    int depth;            // of conditionals, an include guard aside
+    const char *macro_end;   // of its line, once that was needed
+    const char *device_code; // how far the last declaration for the device has been read, or NULL
+    int device_braces;       // that are open there
+    const char *error_overload; // the last function that takes CUresult or cudaError_t first
+    bool overload_is_drivers;   // it takes CUresult
+    bool has_vector_operators;  // the first of which had the warning
+    GPtrArray *own_words;       // with call forms, but declared by this file
+    int depth;                  // of conditionals, an include guard aside
     int directives;
 
     bool for_gpu_compiler; // nvcc would have included its header by itself
@@ -52,5 +58,9 @@ void pass_use_runtime(Pass *pass, bool is_kernel);
 const char *pass_directive(Pass *pass, const char *hash);
 const char *pass_header_name(Pass *pass, const char *p, bool is_included);
 const char *pass_shift(Pass *pass, const char *p);
+// Notes a __global__ or a __device__, so that a launch in its function is found.
+void pass_start_device_code(Pass *pass, const char *p);
+// Of the call whose name ends at p; -1 if there is none that can be read.
+int count_arguments(const Text *text, const char *p);
 // NULL if no form of the word fits.
 const char *pass_call(Pass *pass, const Word *word, const char *from, const char *to);

@@ -89,6 +89,26 @@ static bool is_compared(const Text *text, const char *from, const char *to) {
              skip_token(text, to, ",") || skip_token(text, to, ";"));
 }
 
+static bool is_member(const Text *text, const char *p) {
+    return token_before(text, p, ".") || token_before(text, p, "->");
+}
+
+// As in `prop.major >= 8` and `prop.major * 10 + prop.minor`, in a file that uses CUDA.
+static bool tests_capability(const Pass *pass, const char *from, const char *to) {
+    const Text *text = &pass->text;
+    const char *next = skip_blanks(text, to);
+    bool is_tested = (is_one_of(text_at(text, next), "<>*") && !skip_token(text, to, "<<")) ||
+                     skip_token(text, to, "==") || skip_token(text, to, "!=");
+    return is_tested && is_member(text, from) &&
+           (pass->for_gpu_compiler || g_hash_table_size(pass->result->counts) > 0);
+}
+
+// A third argument is a shuffle's width.
+static bool spans_the_wavefront(const Text *text, const char *from, const char *to) {
+    int count = is_member(text, from) ? -1 : count_arguments(text, to);
+    return count == 1 || count == 2;
+}
+
 static bool follows_scope(const Text *text, const char *p, const char *scope) {
     return token_before(text, token_before(text, p, "::"), scope);
 }
@@ -106,10 +126,55 @@ static bool is_cub(const Text *text, const char *from, const char *to) {
     return skip_token(text, to, "::") || token_before(text, alias ? alias : before, "namespace");
 }
 
+// As in `operator+=(float3 &a, float3 b)`. A plain `+` of the program's wins over HIP's template.
+static bool assigns_to_vector(const Text *text, const char *p) {
+    static const char *const scalars[] = {"char",     "uchar",     "short", "ushort",
+                                          "int",      "uint",      "long",  "ulong",
+                                          "longlong", "ulonglong", "float", "double"};
+    if (!is_one_of(text_at(text, p = skip_blanks(text, p)), "+-*/") ||
+        !(p = skip_token(text, skip_token(text, p + 1, "="), "(")))
+        return false;
+    const char *type = skip_space(text, p), *end = skip_word(text, type);
+    if (!is_one_of(text_at(text, end - 1), "1234") || !skip_token(text, end, "&"))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++)
+        if (strlen(scalars[i]) + 1 == (size_t)(end - type) &&
+            memcmp(type, scalars[i], end - type - 1) == 0)
+            return true;
+    return false;
+}
+
+// CUresult and cudaError_t are one type in HIP, so a function that has a form for each is defined
+// twice.
+static void check_error_overload(Pass *pass, const Word *word, const char *from, const char *to) {
+    const Text *text = &pass->text;
+    const char *open = token_before(text, from, "(");
+    if (!open || strcmp(word->hip, "hipError_t") != 0 ||
+        !is_word_char(text_at(text, skip_blanks(text, to))))
+        return;
+    const char *end = back_over_blanks(text, open), *name = end, *last = pass->error_overload;
+    while (is_word_char(text_at(text, name - 1)))
+        name--;
+    // A type comes before the name of a function, and not before `if` or `for`.
+    char before = text_at(text, back_over_blanks(text, name) - 1);
+    if (name == end || !(is_word_char(before) || is_one_of(before, "*&>")))
+        return;
+    bool is_drivers = strcmp(word->cuda, "CUresult") == 0;
+    if (last && is_drivers != pass->overload_is_drivers &&
+        skip_word(text, last) - last == end - name && memcmp(last, name, end - name) == 0)
+        pass_warn(pass, from, word->cuda,
+                  "makes this function the same as an earlier one, since CUresult and cudaError_t "
+                  "are both hipError_t; keep one of the two");
+    pass->error_overload = name;
+    pass->overload_is_drivers = is_drivers;
+}
+
 static const char *handle_name(Pass *pass, const Word *word, const char *from, const char *to) {
     bool is_defined = from == pass->macro_name, is_tested = from < pass->condition_end;
-    if (word->kind == WORD_NAME && word->hip && !is_defined && !is_tested)
+    if (word->kind == WORD_NAME && word->hip && !is_defined && !is_tested) {
         pass_use_runtime(pass, false);
+        check_error_overload(pass, word, from, to);
+    }
     if (word->forms && !is_defined && !is_tested && pass_call(pass, word, from, to)) {
         pass_use_runtime(pass, false);
         return to;
@@ -136,14 +201,20 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
         return open ? pass_header_name(pass, open, false) : to;
     }
     case WORD_MEMBER:
-        if (token_before(text, from, ".") || token_before(text, from, "->"))
+        if (is_member(text, from))
             pass_check(pass, from, word->cuda, word);
         break;
+    case WORD_DEVICE:
+        pass_start_device_code(pass, to);
+        G_GNUC_FALLTHROUGH;
     case WORD_BUILTIN:
         if (pass->for_gpu_compiler &&
             (word->forms ? pass_call(pass, word, from, to) != NULL : is_code))
             pass_use_runtime(pass, true);
         break;
+    case WORD_GLOBAL:
+        pass_start_device_code(pass, to);
+        G_GNUC_FALLTHROUGH;
     case WORD_THREAD:
     case WORD_KERNEL:
         if (is_code)
@@ -152,6 +223,16 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
         break;
     case WORD_WARP_SIZE:
         warns = is_set_to_32(text, to);
+        break;
+    case WORD_LANES:
+        warns = is_code && spans_the_wavefront(text, from, to);
+        break;
+    case WORD_CAPABILITY:
+        warns = tests_capability(pass, from, to);
+        break;
+    case WORD_OPERATOR:
+        warns = !pass->has_vector_operators && assigns_to_vector(text, to);
+        pass->has_vector_operators |= warns;
         break;
     case WORD_COMPILER:
         if (knows_both)

@@ -14,6 +14,12 @@ static const char mask_hint[] =
 static const char vote_hint[] = "loses its mask, since all active lanes take part in HIP. A "
                                 "wavefront may have 64 lanes, and a ballot has 64 bits";
 static const char wide_hint[] = "has 64-bit masks in HIP, where a wavefront may have 64 lanes";
+static const char all_lanes_hint[] = "asks all lanes, and a wavefront may have 64";
+static const char capability_hint[] = "counts AMD's generations in HIP, where gfx90a is 9.0; check "
+                                      "what it is compared with, or test gcnArchName";
+static const char operator_hint[] =
+    "is one that HIP's vector types have already, so its uses are ambiguous; keep this and its "
+    "like under #ifndef __HIP_PLATFORM_AMD__";
 static const char paste_hint[] = "is pasted into names that are not translated; write them whole, "
                                  "or map the prefix with --map";
 static const char own_hint[] = "is taken to be CUDA's, and rewritten with min or max; if it is the "
@@ -50,6 +56,13 @@ const Word special_words[] = {
     {"CUSPARSE_VERSION", NULL, 0, WORD_MACRO},
     {"CUSOLVER_VERSION", NULL, 0, WORD_MACRO},
 
+    // Compute capabilities
+    {"major", .kind = WORD_CAPABILITY, .hint = capability_hint},
+    {"cudaDevAttrComputeCapabilityMajor", "hipDeviceAttributeComputeCapabilityMajor", 0, WORD_NAME,
+     capability_hint},
+    {"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR", "hipDeviceAttributeComputeCapabilityMajor", 0,
+     WORD_NAME, capability_hint},
+
     // Guards, by which helpers ask whether a header was included
     {"__CUDA_RUNTIME_H__", "HIP_INCLUDE_HIP_HIP_RUNTIME_H", 0, WORD_MACRO},
     {"__CUDA_RUNTIME_API_H__", "HIP_INCLUDE_HIP_HIP_RUNTIME_API_H", 0, WORD_MACRO},
@@ -76,10 +89,10 @@ const Word special_words[] = {
     {"__grid_constant__", "", 0, WORD_MACRO},
 
     // The language
-    {"__global__", .kind = WORD_KERNEL},
+    {"__global__", .kind = WORD_GLOBAL},
     {"blockIdx", .kind = WORD_KERNEL},
     {"threadIdx", .kind = WORD_THREAD, .hint = lanes_hint},
-    {"__device__", .kind = WORD_BUILTIN},
+    {"__device__", .kind = WORD_DEVICE},
     {"__host__", .kind = WORD_BUILTIN},
     {"__constant__", .kind = WORD_BUILTIN},
     {"__managed__", .kind = WORD_BUILTIN},
@@ -90,6 +103,9 @@ const Word special_words[] = {
     {"llmax", .kind = WORD_BUILTIN},
     {"ullmin", .kind = WORD_BUILTIN},
     {"ullmax", .kind = WORD_BUILTIN},
+    {"operator", .kind = WORD_OPERATOR, .hint = operator_hint},
+    {"meta_group_rank", "meta_group_rank", 507, WORD_MEMBER},
+    {"meta_group_size", "meta_group_size", 507, WORD_MEMBER},
     {"__cluster_dims__"},
     {"asm", .kind = WORD_ASM, .hint = ptx_hint},
     {"__asm", .kind = WORD_ASM, .hint = ptx_hint},
@@ -101,6 +117,12 @@ const Word special_words[] = {
     {"kWarpSize", .kind = WORD_WARP_SIZE, .hint = lanes_hint},
     {"warp_size", .kind = WORD_WARP_SIZE, .hint = lanes_hint},
     {"warpSize", .kind = WORD_WARP_SIZE, .hint = lanes_hint},
+    {"__shfl", .kind = WORD_LANES, .hint = lanes_hint},
+    {"__shfl_up", .kind = WORD_LANES, .hint = lanes_hint},
+    {"__shfl_down", .kind = WORD_LANES, .hint = lanes_hint},
+    {"__shfl_xor", .kind = WORD_LANES, .hint = lanes_hint},
+    {"__all", .kind = WORD_LANES, .hint = all_lanes_hint},
+    {"__any", .kind = WORD_LANES, .hint = all_lanes_hint},
     {"__ballot", "__ballot", 0, WORD_NAME, wide_hint},
     {"__match_any_sync", "__match_any_sync", 602, WORD_NAME, wide_hint},
     {"__match_all_sync", "__match_all_sync", 602, WORD_NAME, wide_hint},
@@ -167,7 +189,7 @@ const CallForm call_forms[] = {
     {"__ballot_sync", 2, 2, "__ballot($2)", vote_hint},
     {"__activemask", 0, 0, "__ballot(1)", wide_hint},
     {"__syncwarp", 0, 0, wave_barrier},
-    {"__syncwarp", 1, 0, wave_barrier, vote_hint},
+    {"__syncwarp", 1, 1, wave_barrier, vote_hint},
     {"__trap", 0, 0, "__builtin_trap()"},
 
     // HIP has only the overloaded min and max.

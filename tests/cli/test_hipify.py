@@ -51,6 +51,27 @@ SILENT = {
     "cudaEventCreate(&e, cudaEventDefault)": "hipEventCreateWithFlags(&e, hipEventDefault)",
     "cudaStreamWaitEvent(s, // why\n  e)": "hipStreamWaitEvent(s, // why\n  e, 0)",
     "k << <1, 1 >> >();": "k <<<1, 1 >>>();",
+    "cudaEventCreate(&get<0, 1>(e))": "hipEventCreate(&get<0, 1>(e))",
+    "cudaStreamWaitEvent(s, get<0, 1>(e))": "hipStreamWaitEvent(s, get<0, 1>(e), 0)",
+    "cudaStreamWaitEvent(s, S<T<A, B>, 2>::e)": "hipStreamWaitEvent(s, S<T<A, B>, 2>::e, 0)",
+    "cudaLaunchKernel(k<1, 2>, g, b, a)": "hipLaunchKernel((const void *)(k<1, 2>), g, b, a, 0, 0)",
+    "cudaFuncSetAttribute(k, a, n<1, 2>)": "hipFuncSetAttribute((const void *)(k), a, n<1, 2>)",
+    "__stcs((P<T, 4> *)p, make<T, 4>(v))": "(void)(*((P<T, 4> *)p) = (make<T, 4>(v)))",
+    "__stcs(p + (i<n), a>b); __stcs(i<n ? p : q, a>(b))": (
+        "(void)(*(p + (i<n)) = (a>b)); (void)(*(i<n ? p : q) = (a>(b)))"
+    ),
+    "#define W(s, ...) cudaStreamWaitEvent(s, __VA_ARGS__)": (
+        "#define W(s, ...) hipStreamWaitEvent(s, __VA_ARGS__)"
+    ),
+    "#define L(...) __ldcs(__VA_ARGS__)": "#define L(...) (*(__VA_ARGS__))",
+    "#include <crt/host_defines.h>": "#include <hip/hip_runtime.h>",
+    "void f(CUresult r); void g(cudaError_t e);": "void f(hipError_t r); void g(hipError_t e);",
+    "__global__ void k() { {} } void f() { k<<<1, 1>>>(); }": (
+        "__global__ void k() { {} } void f() { k<<<1, 1>>>(); }"
+    ),
+    "#define G __global__\nvoid f() { k<<<1, 1>>>(); }": (
+        "#define G __global__\nvoid f() { k<<<1, 1>>>(); }"
+    ),
 }
 UNCHANGED = [
     '// cudaMalloc\n"cudaMalloc"\n#include "mylib/cuda.h"\n',
@@ -58,6 +79,10 @@ UNCHANGED = [
     'asm volatile("" ::: "memory"); asm("rdtsc");',
     "#if defined(__CUDACC__) && !defined(__HIPCC__)",
     "int umin(int a, int b); int c = umin(1, 2);",
+    "__shfl_down(v, 1, 32); int __any = 0;",
+    "cout << p.major << p.minor; int major = p.major; major > 1;",
+    "float3 operator+(float3 a, float3 b); Vec3 &operator+=(Vec3 &a, float3 b);",
+    '#include "cuda/mine.h"',
     "",
 ]
 WARNED = {
@@ -73,6 +98,16 @@ WARNED = {
     "int lane = threadIdx.x & 0x1F;": "assumes 32 lanes",
     "#define GEMM(t) cublas##t##gemm": "pasted",
     "cudaDevAttrMaxSurface2DHeight": "nearest",
+    "v += __shfl_down(v, 16);": "assumes 32 lanes",
+    "if (__all(done)) return;": "may have 64",
+    "bool tf32 = prop.major >= 8;": "AMD's generations",
+    "int sm = p->major * 10 + p->minor;": "AMD's generations",
+    "cudaDeviceGetAttribute(&n, cudaDevAttrComputeCapabilityMajor, 0);": "AMD's generations",
+    "#include <cuda/cmath>": "no form in HIP",
+    "#include <nppi_filtering_functions.h>": "no form in HIP",
+    "__global__ void k(int n) { if (n) { f(); } k<<<1, 1>>>(n - 1); }": "from device code",
+    "void operator += (float3 &a, float3 b);": "ambiguous",
+    "char *name(cudaError_t e); char *name(CUresult e);": "both hipError_t",
 }
 
 
@@ -105,6 +140,11 @@ def test_suits_the_hip_version(hipify):
     assert hipify(text) == ("hipblasCgemm_v2; p.asyncEngineCount", "")
     assert hipify(text, version="7.0.1")[0].startswith("hipblasCgemm;")
     assert hipify(text, version="5.7")[1].count("needs HIP 6.0 or later") == 2
+
+
+def test_members_of_cooperative_groups_suit_the_version(hipify):
+    assert "needs HIP 5.7" in hipify("tile.meta_group_rank()", version="5.2")[1]
+    assert hipify("tile.meta_group_rank()")[1] == ""
 
 
 def test_default_version_is_the_installed_one(gpumake, program):
@@ -264,7 +304,8 @@ def test_reports(gpumake):
 
 @pytest.mark.parametrize(
     "piece",
-    ["__shfl_sync(", "k<< <", "1'1", "\\'", 'asm("', "(__CUDA_ARCH__", "#if ", "cudaFree\\\n"],
+    ["__shfl_sync(", "k<< <", "1'1", "\\'", 'asm("', "(__CUDA_ARCH__", "#if ", "cudaFree\\\n"]
+    + ["__stcs(a<b,", "__global__{k<<<", "f f(CUresult "],
 )
 def test_time_is_linear_on_repeats(gpumake, piece):
     def limit():

@@ -46,7 +46,8 @@ static const char *const any_pieces[] = {
     "asm", "threadIdx.x", "WARP_SIZE", "32", "%", ".deviceOverlap", "namespace", "=", "<<", "<", ">",
     ">>", "(", ")", ",", ";", "{", "]", "\"", "'", "R\"x(", ")x\"", "1'0", "/*", "*/", "//", "/", "\\",
     "\\\n", "\n", "\r\n", "\r", " ", "\t", "#", "\n#include ", "<cuda.h>", "\"cub/a.cuh\"", "\n#if ",
-    "\n#define ", "\n#endif", "\n#error ", "__has_include(", "defined", "\xEF\xBB\xBF", "\xE9", "k"};
+    "\n#define ", "\n#endif", "\n#error ", "__has_include(", "defined", "\xEF\xBB\xBF", "\xE9", "k",
+    "__global__", "}", "operator+=(", "float3", "&", "CUresult ", ".major", "__any(", "__VA_ARGS__"};
 
 static const char *const whole_pieces[] = {
     "cudaMalloc ", "cudaFuncSetCacheConfig(k<1, 2>, c); ", "__shfl_sync(m,\n v, cudaSuccess); ",
@@ -118,8 +119,11 @@ TEST(every_word_is_found) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         check_found(rows[i][0], rows[i][1]);
-    for (const Word *word = special_words; word->cuda; word++)
-        check_found(word->cuda, word->hip);
+    for (const Word *word = special_words; word->cuda; word++) {
+        bool is_member = word->kind == WORD_MEMBER || word->kind == WORD_CAPABILITY;
+        g_autofree char *name = g_strconcat(is_member ? "." : "", word->cuda, NULL);
+        check_found(name, word->hip);
+    }
 }
 
 TEST(call_forms_keep_their_arguments_in_order) {
