@@ -51,9 +51,12 @@ static void check_host_compiler(Examination *exam) {
     const HostCompiler *unfit = chosen && chosen->source ? chosen : plain;
     g_autofree char *limit = g_strdup_printf("%d", host_compiler_limit(toolchain, false));
     if (!unfit || host_compiler_suits(toolchain, unfit)) {
+        const char *variable = host_compiler_variable(toolchain);
         if (!chosen)
             doctor_note(exam, SEVERITY_ERROR, "host-compiler",
-                        remedy(toolchain, NEED_HOST_COMPILER, limit), "%s", error->message);
+                        variable ? g_strconcat("unset ", variable, NULL)
+                                 : remedy(toolchain, NEED_HOST_COMPILER, limit),
+                        "%s", error->message);
         return;
     }
     bool worked_round = chosen && !chosen->source;

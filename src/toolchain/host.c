@@ -89,6 +89,12 @@ static char *named_by_variable(const Toolchain *toolchain, const char **source) 
     return value && *value ? g_strdup(value) : NULL;
 }
 
+const char *host_compiler_variable(const Toolchain *toolchain) {
+    const char *source = NULL;
+    g_autofree char *name = named_by_variable(toolchain, &source);
+    return name ? source : NULL;
+}
+
 // Like nvcc's -ccbin, this takes a folder or a C compiler too; the C++ driver is what links.
 static HostCompiler *open_named(const char *name, const char *source, GError **error) {
     g_autofree char *path = g_file_test(name, G_FILE_TEST_IS_DIR)

@@ -17,6 +17,9 @@ HostCompiler *host_compiler_choose(const Toolchain *toolchain, const char *named
 void host_compiler_free(HostCompiler *compiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostCompiler, host_compiler_free)
 
+// The variable that names a host compiler, or NULL.
+const char *host_compiler_variable(const Toolchain *toolchain);
+
 // The newest major version of gcc or clang that the toolchain accepts; 0 if there is no limit.
 int host_compiler_limit(const Toolchain *toolchain, bool is_clang);
 bool host_compiler_suits(const Toolchain *toolchain, const HostCompiler *compiler);

@@ -60,6 +60,11 @@ def test_a_host_compiler_that_is_too_new(machine):
     assert "unset CUDAHOSTCXX" in machine.problems(CUDAHOSTCXX="g++-14")["host-compiler"]
 
 
+def test_a_variable_that_names_no_host_compiler(machine):
+    machine.install("usr/local/cuda", cuda("12.4"))
+    assert machine.problems(NVCC_CCBIN="g++-99")["host-compiler"].endswith("=> unset NVCC_CCBIN")
+
+
 def test_the_toolkits_own_limit_counts(machine):
     header = {f"{TARGET}/include/crt/host_config.h": "#if __GNUC__ > 11\n"}
     machine.install("usr/local/cuda", cuda("12.4") | header)
