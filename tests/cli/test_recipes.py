@@ -130,6 +130,13 @@ def test_cmake_says_what_is_missing(user, name, message):
     assert message in " ".join(user("cmake", "-S.", "-Bbuild", status=1).split())
 
 
+def test_cmake_warns_of_a_root_that_is_ignored(user):
+    user.needs("cudnn")
+    text = "project(app NONE)\nfind_package(gpumake REQUIRED COMPONENTS cudnn)"
+    user.write({"CMakeLists.txt": text})
+    assert "CUDNN_ROOT is ignored" in user("cmake", "-S.", "-Bbuild", "-DCUDNN_ROOT=/nonexistent")
+
+
 def test_pytorch(user):
     if not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")

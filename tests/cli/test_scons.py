@@ -87,6 +87,11 @@ int scaled(int v) { fftw_free(fftw_malloc(8)); cufftGetVersion(&v); return v; }
     assert user("./app") == str(code)
 
 
+def test_an_appended_text_is_split(scons):
+    output = scons('env.Append(GPU_COMPONENTS="cudart cuda")\nenv.Program("app", "main.c")', "-n")
+    assert "-lcudart" in output and "-lcuda" in output.split()
+
+
 @pytest.mark.parametrize("name, message", [("cufoo", "unknown comp"), ("cudart>=99", "found 1")])
 def test_a_component_that_cannot_be_had_stops_the_build(user, scons, name, message):
     output = scons(f'env["GPU_COMPONENTS"] = "{name}"\nenv.Object("kernel.cu")', status=2)

@@ -64,7 +64,8 @@ def generate(env: Any) -> None:
     for name, value in os.environ.items():
         if name.startswith(PASSED_VARIABLES):
             env["ENV"].setdefault(name, value)
-    env.SetDefault(GPU_ARCHS=[], GPU_COMPONENTS=[], GPUFLAGS=SCons.Util.CLVar())
+    for name in ("GPU_ARCHS", "GPU_COMPONENTS", "GPUFLAGS"):
+        env.SetDefault(**{name: SCons.Util.CLVar()})
     env.Replace(
         GPUMAKE=SCons.Subst.Literal(program()),
         GPUCC="$GPUMAKE cc ${_gpu_answer('cc', __env__)} ${_gpu_host_compiler(__env__)} $GPUFLAGS",
