@@ -1,4 +1,5 @@
 #include "project/install.h"
+#include "base/paths.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/project_options.h"
@@ -16,10 +17,12 @@ int cmd_install(int argc, char **argv) {
         return status;
     if (prefix && !*prefix)
         return cli_usage_error("install", "--prefix needs a folder");
+    // A shell leaves the ~ in --prefix=~/DIR as it is.
+    g_autofree char *place = prefix && path_is_within(prefix, "~")
+                                 ? g_strconcat(g_get_home_dir(), prefix + 1, NULL)
+                                 : g_strdup(prefix ? prefix : "/usr/local");
     strings_add(building.ninja, INSTALL_GOAL);
     status = building_run(&building, VECTOR(NULL), false);
     g_autoptr(GError) error = NULL;
-    return status || install_run(&building.folder, prefix ? prefix : "/usr/local", &error)
-               ? status
-               : cli_failure(error);
+    return status || install_run(&building.folder, place, &error) ? status : cli_failure(error);
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/output.h"
 #include "project/resolve.h"
+#include "project/restored.h"
 #include "project/steps.h"
 
 static const char *in_folder(Project *project, const char *name) {
@@ -44,6 +45,16 @@ static bool check_products(Project *project, GError **error) {
     return true;
 }
 
+// A change of version can turn a library's link into the library, which would be written through
+// it.
+static void remove_former_links(Project *project) {
+    for (guint i = 0; i < project->targets->len; i++) {
+        const Target *target = project->targets->pdata[i];
+        if (target->file && g_file_test(in_folder(project, target->file), G_FILE_TEST_IS_SYMLINK))
+            unlink(in_folder(project, target->file));
+    }
+}
+
 static Strings *target_names(Project *project) {
     Strings *names = project_strings(project);
     for (guint i = 0; i < project->targets->len; i++) {
@@ -63,12 +74,14 @@ static bool write_folder(Project *project, const Ninja *ninja, GError **error) {
     if (!check_products(project, error) ||
         !build_folder_set_products(folder, project->products, error))
         return false;
+    remove_former_links(project);
     strings_add(project->watched, ninja_file);
     return write_generated(project, error) &&
            output_write(ninja_file, ninja->text->str, ninja->text->len, 0666, error) &&
            output_write(in_folder(project, "compile_commands.json"), ninja->commands->str,
                         ninja->commands->len, 0666, error) &&
            build_folder_save(folder, "installs", project->installs, error) &&
+           build_folder_save(folder, PLAIN_INPUTS, project->plain_inputs, error) &&
            build_folder_save(folder, "tests", project->tests, error) &&
            build_folder_save(folder, "targets", target_names(project), error);
 }
@@ -105,14 +118,17 @@ static bool announce(Project *project, GError **error) {
 }
 
 bool build_refresh(BuildFolder *folder, bool environment_counts, GError **error) {
-    if (build_folder_is_current(folder, environment_counts))
+    if (build_folder_is_current(folder, environment_counts)) {
+        restored_remove_outputs(folder, false);
         return true;
+    }
     gint64 started = g_get_real_time();
     g_autoptr(Project) project = project_new(folder);
     g_auto(Ninja) ninja = ninja_start(folder->path);
     if (!project_resolve(project, error) || !steps_write(project, &ninja, error) ||
         !write_folder(project, &ninja, error))
         return false;
+    restored_remove_outputs(folder, true);
     g_free(folder->choices[CHOICE_VENDOR]);
     folder->choices[CHOICE_VENDOR] = g_strdup(project_vendor(project));
     return announce(project, error) &&

@@ -79,6 +79,7 @@ Project *project_new(const BuildFolder *folder) {
     project->watched = project_strings(project);
     project->products = project_strings(project);
     project->installs = project_strings(project);
+    project->plain_inputs = project_strings(project);
     project->tests = project_strings(project);
     return project;
 }

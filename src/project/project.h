@@ -77,10 +77,11 @@ typedef struct {
     GHashTable *generated; // of GeneratedFile, by path
     int mirror_depth;      // how far above the root the sources reach
 
-    Strings *watched;  // absolute paths whose change calls for a new ninja file
-    Strings *products; // see build_folder_set_products()
-    Strings *installs; // see install.h
-    Strings *tests;    // see testing.h
+    Strings *watched;      // absolute paths whose change calls for a new ninja file
+    Strings *products;     // see build_folder_set_products()
+    Strings *installs;     // see install.h
+    Strings *tests;        // see testing.h
+    Strings *plain_inputs; // see restored.h
 
     GStringChunk *texts;
     GArray *owned;

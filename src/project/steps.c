@@ -166,6 +166,20 @@ static const char *derived_path(Project *project, const Target *target, const ch
     return project_text(project, OWN_FOLDER "/objects/%s/%s%s", target->name, path->str, suffix);
 }
 
+// Cython names a module after its file, and Python imports it only under that name.
+static bool must_name_module(const Target *target) {
+    const char *dot = strrchr(target->name, '.');
+    g_autofree char *wanted = g_strconcat(dot ? dot + 1 : target->name, ".pyx", NULL);
+    int count = 0;
+    for (guint i = 0; i < target->sources->len; i++) {
+        g_autofree char *name = g_path_get_basename(strings_at(target->sources, i));
+        if (strcmp(name, wanted) == 0)
+            return false;
+        count += g_str_has_suffix(name, ".pyx");
+    }
+    return count == 1;
+}
+
 // Returns the C or C++ file that it makes.
 static const char *write_cython(Steps *steps, const Target *target, const char *source) {
     Project *project = steps->project;
@@ -174,8 +188,24 @@ static const char *write_cython(Steps *steps, const Target *target, const char *
     ninja_build(steps->ninja, output, "cython", VECTOR(project_from_build(project, source)),
                 VECTOR(CYTHON_FACTS, OWN_FACTS), NULL);
     ninja_words(steps->ninja, "options", strings_vector(cython_options(project, target)));
+    if (must_name_module(target))
+        ninja_words(steps->ninja, "last",
+                    VECTOR("--", project_text(project, "--module-name=%s", target->name)));
     ninja_label(steps->ninja, source);
     return output;
+}
+
+// A translation must still find what has no copy in its tree, such as "../data/table.txt". Returns
+// the words of the compile's command, as JSON.
+static const char *search_beside_original(Steps *steps, const char *source, const char *json) {
+    Project *project = steps->project;
+    if (!project_is_for(project, PLATFORM_HIP))
+        return json;
+    g_autofree char *folder = g_path_get_dirname(project_from_build(project, source));
+    const char *const *words = VECTOR("-idirafter", folder);
+    g_autofree char *more = ninja_json_words(words);
+    ninja_words(steps->ninja, "beside", words);
+    return project_text(project, "%s, %s", json, more);
 }
 
 static bool write_compiles(Steps *steps, Target *target) {
@@ -192,7 +222,7 @@ static bool write_compiles(Steps *steps, Target *target) {
                 return false;
             rules[language] = rule_name(project, target, languages[language].name);
             ninja_rule(steps->ninja, rules[language], strings_vector(words),
-                       "-MD -MF $out.d -MT object -c $in -o $out",
+                       "$beside -MD -MF $out.d -MT object -c $in -o $out",
                        "  depfile = $out.d\n  deps = gcc\n" SHOWN("Compiling"));
             g_free(words->pdata[0]);
             words->pdata[0] = g_build_filename(project->folder->path, CC, NULL);
@@ -203,7 +233,8 @@ static bool write_compiles(Steps *steps, Target *target) {
                     VECTOR(HOST_FACTS, language == LANGUAGE_GPU ? GPU_FACTS : NULL),
                     project_is_for(project, PLATFORM_HIP) ? TRANSLATED : NULL);
         ninja_label(steps->ninja, source);
-        ninja_note_compile(steps->ninja, json[language], input, object);
+        ninja_note_compile(steps->ninja, search_beside_original(steps, source, json[language]),
+                           input, object);
         strings_add(target->objects, object);
     }
     return true;
@@ -259,6 +290,50 @@ static Strings *link_inputs(Project *project, const Target *target, const Reach 
     return inputs;
 }
 
+static void add_if_file(Project *project, const char *path, Strings *files) {
+    g_autofree char *absolute = g_canonicalize_filename(path, project->folder->path);
+    if (path_is_within(absolute, project->folder->path) ||
+        g_file_test(absolute, G_FILE_TEST_IS_DIR))
+        return;
+    // Watched even if absent, since ninja can name only a file that exists.
+    strings_add(project->watched, absolute);
+    if (g_file_test(absolute, G_FILE_TEST_IS_REGULAR))
+        strings_add_new(files, absolute);
+}
+
+// The values of a one-letter option, joined to it or after it.
+static Strings *option_values(Project *project, Strings *flags, const char *option) {
+    Strings *values = project_strings(project);
+    for (const char *const *word = strings_vector(flags); *word; word++)
+        if (g_str_has_prefix(*word, option))
+            strings_add_all(values, VECTOR((*word)[2] ? *word + 2 : word[1]));
+    return values;
+}
+
+// The files that a link's options lead to: operands, linker scripts, and what -l finds through -L.
+static Strings *files_in_flags(Project *project, Strings *flags) {
+    Strings *files = project_strings(project);
+    for (guint i = 0; i < flags->len; i++) {
+        const char *word = strings_at(flags, i);
+        g_auto(GStrv) parts = g_strsplit_set(word, *word == '-' ? ",=" : "", -1);
+        // A map is written by the link, not read.
+        for (char **part = parts; *part && !g_str_has_suffix(*part, "-Map"); part++)
+            add_if_file(project, *part + (g_str_has_prefix(*part, "-T") ? 2 : 0), files);
+    }
+    const Strings *folders = option_values(project, flags, "-L"),
+                  *names = option_values(project, flags, "-l");
+    for (guint i = 0; i < folders->len; i++) {
+        for (guint j = 0; j < names->len; j++) {
+            const char *folder = strings_at(folders, i), *name = strings_at(names, j);
+            if (*name == ':')
+                add_if_file(project, project_text(project, "%s/%s", folder, name + 1), files);
+            add_if_file(project, project_text(project, "%s/lib%s.so", folder, name), files);
+            add_if_file(project, project_text(project, "%s/lib%s.a", folder, name), files);
+        }
+    }
+    return files;
+}
+
 static bool write_link(Steps *steps, const Target *target) {
     Project *project = steps->project;
     Reach reach = target_reach(project, target, FOR_LINKING, false);
@@ -273,11 +348,9 @@ static bool write_link(Steps *steps, const Target *target) {
     add_user_flags(project, target->link_flags, flags);
     if (!add_from_environment(flags, "LDFLAGS", steps->error))
         return false;
-    Strings *files = project_strings(project);
-    for (guint i = 0; i < flags->len; i++)
-        if (*strings_at(flags, i) == '/' &&
-            g_file_test(strings_at(flags, i), G_FILE_TEST_IS_REGULAR))
-            strings_add(files, strings_at(flags, i));
+    Strings *files = files_in_flags(project, flags);
+    for (guint i = 0; i < files->len; i++)
+        strings_add_all(project->plain_inputs, VECTOR(target->file, strings_at(files, i)));
     write_from_list(steps, target->file, "link", inputs, strings_vector(files));
     ninja_words(steps->ninja, "flags", strings_vector(flags));
     return true;
@@ -323,6 +396,14 @@ static void plan_install(Steps *steps, InstallKind kind, const char *from, const
     strings_add(steps->installable, from);
 }
 
+static void write_translation(Steps *steps, const char *output, const char *input,
+                              const char *const *options, const char *label) {
+    ninja_build(steps->ninja, output, "translate", VECTOR(input), VECTOR(OWN_FACTS), NULL);
+    ninja_words(steps->ninja, "options", options);
+    ninja_label(steps->ninja, label);
+    strings_add_all(steps->project->plain_inputs, VECTOR(output, input));
+}
+
 // `done` maps each installed header to its source, since targets may share one.
 static bool write_headers(Steps *steps, const Target *target, GHashTable *done) {
     Project *project = steps->project;
@@ -338,9 +419,7 @@ static bool write_headers(Steps *steps, const Target *target, GHashTable *done) 
         // The translation that is compiled names its original, which an installed one must not.
         if (project_is_for(project, PLATFORM_HIP)) {
             const char *copy = project_text(project, OWN_FOLDER "/install/%s", to);
-            ninja_build(steps->ninja, copy, "translate", VECTOR(from), VECTOR(OWN_FACTS), NULL);
-            ninja_words(steps->ninja, "options", VECTOR("--quiet-warnings"));
-            ninja_label(steps->ninja, to);
+            write_translation(steps, copy, from, VECTOR("--quiet-warnings"), to);
             from = copy;
         }
         plan_install(steps, INSTALL_DATA, from, to);
@@ -391,11 +470,8 @@ static void write_translations(Steps *steps) {
     for (guint i = 0; i < sources->len; i++) {
         const char *source = strings_at(sources, i), *output = mirror_path(project, source);
         bool quiet = i >= compiled && (is_gpu_file(source) || is_host_file(source));
-        ninja_build(steps->ninja, output, "translate", VECTOR(project_from_build(project, source)),
-                    VECTOR(OWN_FACTS), NULL);
-        ninja_words(steps->ninja, "options",
-                    VECTOR("--name-source", quiet ? "--quiet-warnings" : NULL));
-        ninja_label(steps->ninja, source);
+        write_translation(steps, output, project_from_build(project, source),
+                          VECTOR("--name-source", quiet ? "--quiet-warnings" : NULL), source);
         strings_add(outputs, output);
         strings_add(project->products, output);
     }
@@ -408,7 +484,8 @@ static bool write_python_tools(Steps *steps) {
         return false;
     plan_facts(project, CYTHON_FACTS, project->python.cython,
                project_own(project, cython_constants(project->toolchain), g_free));
-    ninja_rule(steps->ninja, "cython", VECTOR(GPUMAKE, "cython"), "$options --depfile -o $out $in",
+    ninja_rule(steps->ninja, "cython", VECTOR(GPUMAKE, "cython"),
+               "$options --depfile -o $out $in $last",
                "  depfile = $out.dep\n  deps = gcc\n  restat = 1\n" SHOWN("Cythonizing"));
     project_generate(project, "python", project->python.site, true);
     return true;

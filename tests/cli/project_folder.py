@@ -20,6 +20,11 @@ class ProjectFolder:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
 
+    def put_back(self, name, text):
+        """Writes a file with an old date, as tar and package managers do."""
+        self.write({name: text})
+        os.utime(self.folder / name, (10**9, 10**9))
+
     def files(self):
         return {str(p.relative_to(self.folder)) for p in self.folder.rglob("*") if not p.is_dir()}
 

@@ -209,6 +209,78 @@ def test_libraries_and_flags_can_name_files_of_the_project(gpumake, project):
         assert subprocess.call(gpumake.folder / "build/bin/app") == value
 
 
+@pytest.mark.parametrize(
+    "flags", ["-L@ROOT@ -lv", "-L @ROOT@ -l:libv.a", "-Wl,@ROOT@/v.o,-Map=@ROOT@/map"]
+)
+def test_files_that_link_flags_lead_to_are_inputs(gpumake, project, flags):
+    main = "int v(void);\nint main(void) { return v(); }"
+    project.write({"gpumake.yaml": APP + f"    link_flags: {flags}\n", "main.c": main})
+    gpumake("build", status=1)
+    for value, date in ((3, "now"), (4, "now"), (5, "2001-01-01")):
+        project.write({"v.c": f"int v(void) {{ return {value}; }}"})
+        script = f"cc -c v.c && ar rc libv.a v.o && touch -d {date} libv.a v.o"
+        run("sh", "-c", script, cwd=gpumake.folder)
+        gpumake("build")
+        assert subprocess.call(gpumake.folder / "build/bin/app") == value
+    assert "no work to do" in gpumake("build").stderr
+
+
+def test_an_older_file_that_is_put_back_is_compiled(gpumake, project):
+    main = '#include "v.h"\nint main(void) { return V; }'
+    manifest = APP.replace("main.c", "main.c, other.c")
+    project.write({"gpumake.yaml": manifest, "main.c": main, "other.c": "", "v.h": "#define V 1"})
+    project.build()
+    for name, text, value in (("v.h", "#define V 2", 2), ("main.c", main.replace("V", "-~V"), 3)):
+        project.put_back(name, text)
+        assert project.build() == {"main.c"}
+        assert subprocess.call(gpumake.folder / "build/bin/app") == value
+        assert project.build() == set()
+
+
+def test_a_package_whose_update_has_old_dates_is_noticed(gpumake, project, tmp_path_factory):
+    place = tmp_path_factory.mktemp("package")
+    main = "#include <v.h>\nint main(void) { return V; }"
+    project.write({"gpumake.yaml": APP + "    link: [v]\n", "main.c": main})
+    for value in (1, 2):
+        package = f"Name: v\nDescription: v\nVersion: {value}\nCflags: -I{place}\n"
+        project.put_back(place / "v.pc", package)
+        project.put_back(place / "v.h", f"#define V {value}")
+        gpumake("build", env={"PKG_CONFIG_PATH": str(place)})
+        assert subprocess.call(gpumake.folder / "build/bin/app") == value
+
+
+def test_a_damaged_dependency_log_never_crashes(gpumake, project):
+    seeded = random.Random(2)
+    project.write(LIBRARIES)
+    project.build()
+    log = gpumake.folder / "build/gpumake-files/.ninja_deps"
+    whole = log.read_bytes()
+    for _ in range(50):
+        damaged = bytearray(whole[: seeded.randint(len(whole) // 2, len(whole))])
+        for _ in range(seeded.randrange(40)):
+            damaged[seeded.randrange(len(damaged))] = seeded.randrange(256)
+        log.write_bytes(damaged)
+        gpumake("build", "--generate")
+
+
+def test_a_library_can_lose_and_regain_its_version(gpumake, project):
+    manifest = APP + "    link: [f]\n  f: {type: shared, sources: f.c}\n"
+    main = "int f(void);\nint main(void) { return f(); }"
+    project.write({"main.c": main, "f.c": "#include <f/export.h>\nF_API int f(void) { return 7; }"})
+    for version, name in (("1.2.0", ".1.2.0"), ("1", ".1"), ("", ""), ("1.3", ".1.3")):
+        project.write({"gpumake.yaml": manifest + (version and f"version: {version}")})
+        gpumake("build")
+        assert subprocess.call(gpumake.folder / "build/bin/app") == 7
+        files = [p.name for p in gpumake.folder.glob("build/lib/*") if not p.is_symlink()]
+        assert files == [f"libf.so{name}"]
+
+
+def test_a_prefix_may_start_with_a_tilde(gpumake, project):
+    project.write({"gpumake.yaml": APP, "main.c": MAIN})
+    gpumake("install", "--prefix=~/own", env={"HOME": str(gpumake.folder / "home")})
+    assert (gpumake.folder / "home/own/bin/app").exists()
+
+
 def test_each_build_folder_remembers_its_options(gpumake, project):
     source = (
         "#ifdef NDEBUG\nint main(void) { return 0; }\n#else\nint main(void) { return 3; }\n#endif"
@@ -348,3 +420,17 @@ def test_init_describes_the_sources_that_are_there(gpumake, project):
     assert gpumake("test").stdout.endswith("1 passed, 0 failed, 0 skipped\n")
     assert "include/lib/f.h" in gpumake("install", "--prefix", "p").stdout
     assert "there already" in gpumake("init", status=1).stderr
+
+
+def test_init_finds_each_main_and_says_what_it_leaves_out(gpumake, project):
+    project.write(
+        {
+            "first.c": "int f(void); extern int main(void) { return f(); }",
+            "second.c": "__attribute__((cold)) int main(void) { return 0; }",
+            "f.c": "// int main() is elsewhere\nint f(void) { return 0; }",
+            os.fsdecode(b"old/caf\xe9.c"): MAIN,
+        }
+    )
+    assert "old/caf\\351.c is left out" in gpumake("init").stderr
+    gpumake("build")
+    assert {p.name for p in gpumake.folder.glob("build/bin/*")} == {"first", "second"}

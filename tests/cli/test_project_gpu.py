@@ -126,6 +126,16 @@ facts = MORE, seven(), cudaErrorInvalidValue, CYTHON_TRACE, CUDART_VERSION == CU
     assert project.build() == {"pkg/fast.pyx"}
 
 
+def test_a_module_has_its_targets_name(gpumake):
+    manifest = "project: p\ntargets: {pkg._core: {type: python, sources: [src/bindings.pyx]}}"
+    ProjectFolder(gpumake).write({"gpumake.yaml": manifest, "src/bindings.pyx": "def f(): pass"})
+    gpumake("build", "--stub", "--python", sys.executable)
+    script = "import pkg._core; print(pkg._core.f.__module__)"
+    assert (
+        output(sys.executable, "-c", script, cwd=gpumake.folder / "build/python") == "pkg._core\n"
+    )
+
+
 SEPARATE = {
     "app/gpumake.yaml": """\
 project: twice
@@ -186,6 +196,20 @@ def test_amd_messages_name_the_originals(gpumake, program):
     assert "\n../src/k.cuh:2:1: error" in messages
     (gpumake.folder / "src/k.cuh").unlink()
     assert "'k.cuh' file not found" in gpumake("build", status=1).stderr
+
+
+def test_amd_builds_follow_data_files_and_older_sources(gpumake, program):
+    program("hipcc")
+    project = ProjectFolder(gpumake)
+    manifest = "project: p\ntargets: {app: {type: executable, sources: [src/k.cu]}}"
+    source = 'int main() { return cudaSuccess +\n#include "../data/n.txt"\n; }'
+    project.write({"gpumake.yaml": manifest, "src/k.cu": source})
+    changes = [("data/n.txt", "3", 3), ("data/n.txt", "4", 4), ("src/k.cu", "int main() {}", 0)]
+    for name, text, value in changes:
+        project.put_back(name, text)
+        assert project.build("--arch", "gfx90a") == {"src/k.cu"}
+        assert subprocess.call(gpumake.folder / "build/bin/app") == value
+        assert project.build() == set()
 
 
 def test_new_project_follows_the_vendor_and_the_toolkit(gpumake, program, prefix):
