@@ -1,5 +1,6 @@
 #include "base/strings.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 Strings *strings_new(void) {
@@ -50,6 +51,23 @@ int strings_find(const Strings *list, const char *item) {
         if (strcmp(strings_at(list, i), item) == 0)
             return (int)i;
     return -1;
+}
+
+// fnmatch() is slow to start, and most patterns differ from a text before their first wildcard.
+static bool matches(const char *pattern, const char *text) {
+    for (; *pattern != '*' && *pattern != '[' && *pattern != '?' && *pattern != '\\'; pattern++) {
+        if (*pattern != *text++)
+            return false;
+        if (!*pattern)
+            return true;
+    }
+    return fnmatch(pattern, text, 0) == 0;
+}
+
+bool fits_any(const char *const *patterns, const char *text) {
+    while (*patterns && !matches(*patterns, text))
+        patterns++;
+    return *patterns;
 }
 
 const char *const *strings_vector(Strings *list) {

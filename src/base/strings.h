@@ -23,6 +23,9 @@ void strings_set_after(Strings *list, const char *flag, const char *item);
 // The position of the first equal item, or -1.
 int strings_find(const Strings *list, const char *item);
 
+// Whether the text matches one of a NULL-terminated vector of shell patterns.
+bool fits_any(const char *const *patterns, const char *text);
+
 // The list as a NULL-terminated vector, valid until the list changes.
 const char *const *strings_vector(Strings *list);
 

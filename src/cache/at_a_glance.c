@@ -31,11 +31,9 @@ static bool is_beside(const char *path, const char *other, size_t length) {
 static bool folder_lacks(const GPtrArray *paths, size_t length) {
     g_autofree char *folder = g_strndup(paths->pdata[0], length);
     gint64 now = file_clock();
-    struct stat info;
-    // The kernel's own file systems do not date their folders, and give them no size.
-    if (paths->len < WORTH_REMEMBERING || stat(folder, &info) != 0 || !info.st_size)
+    Stamp stamp;
+    if (paths->len < WORTH_REMEMBERING || !folder_stamp(folder, &stamp))
         return none_exists(paths);
-    Stamp stamp = stamp_of(&info);
     Hasher hasher = hasher_new("absent");
     hasher_value(&hasher, stamp);
     for (guint i = 0; i < paths->len; i++)
@@ -66,48 +64,58 @@ bool absences_hold(GBytes *stored) {
     return !paths->len || folder_lacks(paths, length);
 }
 
-// The folder of the last file. Most of a stat() is the walk to it, so a second file opens it.
+// The last path looked at. Most of a stat() is the walk to a folder, so a second file opens it.
 typedef struct {
     const char *path;
-    size_t length;
-    int fd;
-} Folder;
+    struct stat info;
+    size_t length; // of its folder's name
+    int fd;        // of its folder
+} Look;
 
-static void folder_clear(Folder *folder) {
-    if (folder->fd >= 0)
-        close(folder->fd);
+static void look_clear(Look *look) {
+    if (look->fd >= 0)
+        close(look->fd);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Folder, folder_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Look, look_clear)
 
-static bool stat_next(Folder *last, const char *path, struct stat *info) {
+static bool look_at(Look *last, const char *path) {
     size_t length = folder_length(path);
     if (!is_beside(path, last->path, last->length)) {
-        folder_clear(last);
-        *last = (Folder){path, length, -1};
+        look_clear(last);
+        *last = (Look){.length = length, .fd = -1};
+    } else if (*path && strcmp(path, last->path) == 0) {
+        return true;
     } else if (last->fd < 0 && length) {
         g_autofree char *folder = g_strndup(path, length);
         last->fd = open(folder, O_PATH | O_CLOEXEC);
     }
-    return (last->fd < 0 ? stat(path, info) : fstatat(last->fd, path + length, info, 0)) == 0;
+    last->path = path;
+    return (last->fd < 0 || !path[length] ? stat(path, &last->info)
+                                          : fstatat(last->fd, path + length, &last->info, 0)) == 0;
 }
 
-// Hashes each file's stamp with its expected digest. With `verify`, the two must belong together.
+// Checks the types, and hashes each file's stamp with its expected digest. With `verify`, the two
+// must belong together.
 static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) {
     gint64 now = file_clock();
     Hasher hasher = hasher_new("contents hold");
-    g_auto(Folder) last = {"", 0, -1};
+    g_auto(Look) last = {"", .fd = -1};
     for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
-        if (fact.kind != FACT_FILE)
-            continue;
-        struct stat info;
         Stamp stamp;
-        Digest actual;
-        if (verify ? !memo_file_digest(fact.name, &actual, &stamp) ||
-                         !digest_equal(&actual, &fact.value)
-                   : !stat_next(&last, fact.name, &info))
+        Digest actual = fact.value;
+        if (fact.kind != FACT_FILE && fact.kind != FACT_TYPE)
+            continue;
+        if (fact.kind == FACT_FILE && verify ? !memo_file_digest(fact.name, &actual, &stamp)
+                                             : !look_at(&last, fact.name))
             return false;
+        if (fact.kind == FACT_TYPE)
+            actual = type_of(&last.info);
+        if (!digest_equal(&actual, &fact.value))
+            return false;
+        if (fact.kind == FACT_TYPE)
+            continue;
         if (!verify)
-            stamp = stamp_of(&info);
+            stamp = stamp_of(&last.info);
         *settled &= stamp_is_before(&stamp, now);
         hasher_value(&hasher, stamp);
         hasher_value(&hasher, fact.value);
@@ -116,7 +124,7 @@ static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) 
     return true;
 }
 
-bool contents_hold(GBytes *stored) {
+bool files_hold(GBytes *stored) {
     Digest key;
     bool settled = true;
     if (stamps_key(stored, false, &settled, &key) && memo_number(&key))

@@ -2,11 +2,17 @@
 // Each function says whether those facts surely hold. If not, check them one by one.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "base/digest.h"
 
 // FACT_MISSING. A folder whose stamp is as it was has gained none of the paths.
 bool absences_hold(GBytes *stored);
 
-// FACT_FILE.
-bool contents_hold(GBytes *stored);
+// FACT_FILE and FACT_TYPE.
+bool files_hold(GBytes *stored);
+
+// The value of a FACT_TYPE.
+static inline Digest type_of(const struct stat *info) {
+    return (Digest){{(info->st_mode & S_IFMT) >> 12, !!(info->st_mode & 0111)}};
+}

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/strings.h"
 #include "cache/at_a_glance.h"
@@ -60,9 +58,7 @@ static Digest missing_value(G_GNUC_UNUSED const FactContext *context, const char
 
 static Digest type_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
     struct stat info;
-    if (stat(path, &info) != 0)
-        return (Digest){{0, (guint8)errno}};
-    return (Digest){{(info.st_mode & S_IFMT) >> 12, !!(info.st_mode & 0111)}};
+    return stat(path, &info) == 0 ? type_of(&info) : (Digest){{0, (guint8)errno}};
 }
 
 static Digest date_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
@@ -74,8 +70,7 @@ static Digest date_value(G_GNUC_UNUSED const FactContext *context, const char *p
 }
 
 static Digest list_value(G_GNUC_UNUSED const FactContext *context, const char *path) {
-    g_autoptr(Strings) names = folder_names(path);
-    return digest_strings("names", strings_vector(names));
+    return memo_folder_digest(path);
 }
 
 static Digest link_value(const FactContext *context, const char *path) {
@@ -103,10 +98,7 @@ static Digest environment_value(const FactContext *context, G_GNUC_UNUSED const 
     g_autoptr(Strings) kept = strings_new();
     for (char **entry = context->env; *entry; entry++) {
         g_autofree char *variable = g_strndup(*entry, strcspn(*entry, "="));
-        const char *const *pattern = incidental_variables;
-        while (*pattern && fnmatch(*pattern, variable, 0) != 0)
-            pattern++;
-        if (!*pattern)
+        if (!fits_any(incidental_variables, variable))
             strings_add(kept, *entry);
     }
     g_ptr_array_sort(kept, compare_strings);
@@ -234,10 +226,15 @@ void facts_observe(Facts *facts, const FactContext *context, FactKind kind, cons
     facts_add(facts, kind, name, &value);
 }
 
+// One look at a path serves for both of these.
+static int rank_of(FactKind kind) {
+    return kind == FACT_TYPE ? FACT_FILE : (int)kind;
+}
+
 static int by_kind_and_folder(const void *a, const void *b) {
     const FactCursor *first = a, *second = b;
-    if (first->kind != second->kind)
-        return (int)first->kind - (int)second->kind;
+    if (rank_of(first->kind) != rank_of(second->kind))
+        return rank_of(first->kind) - rank_of(second->kind);
     size_t lengths[] = {path_name(first->name) - first->name,
                         path_name(second->name) - second->name};
     return lengths[0] != lengths[1] ? (int)lengths[0] - (int)lengths[1]
@@ -296,10 +293,10 @@ static char *describe_change(const FactCursor *fact, const FactContext *context)
 
 bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
     bool absent = !context->places && absences_hold(stored);
-    bool unchanged = !context->places && contents_hold(stored);
+    bool unchanged = !context->places && files_hold(stored);
     FactCursor fact = facts_cursor(stored);
     while (facts_next(&fact)) {
-        if ((absent && fact.kind == FACT_MISSING) || (unchanged && fact.kind == FACT_FILE))
+        if ((absent && fact.kind == FACT_MISSING) || (unchanged && rank_of(fact.kind) == FACT_FILE))
             continue;
         Digest now = fact_value(context, fact.kind, fact.name);
         if (digest_equal(&now, &fact.value))

@@ -4,6 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/files.h"
+#include "base/strings.h"
 #include "cache/folder.h"
 
 enum { WAYS = 4, MOST_BYTES = 16 << 20, SHARE_OF_CACHE = 64 };
@@ -120,4 +122,30 @@ bool memo_file_digest(const char *path, Digest *digest, Stamp *stamp) {
     if (stamp_is_before(&before, now))
         memo_put(&key, digest);
     return true;
+}
+
+bool folder_stamp(const char *path, Stamp *stamp) {
+    struct stat info;
+    // The kernel's own file systems do not date their folders, and give them no size.
+    if (stat(path, &info) != 0 || !info.st_size)
+        return false;
+    *stamp = stamp_of(&info);
+    return true;
+}
+
+Digest memo_folder_digest(const char *path) {
+    Stamp stamp = {0};
+    gint64 now = file_clock();
+    bool settled = folder_stamp(path, &stamp) && stamp_is_before(&stamp, now);
+    Hasher hasher = hasher_new("folder");
+    hasher_value(&hasher, stamp);
+    Digest key = hasher_digest(&hasher), digest;
+    if (settled && memo_get(&key, &digest))
+        return digest;
+    g_autoptr(Strings) names = folder_names(path);
+    digest = digest_strings("names", strings_vector(names));
+    // A folder that could not be opened reads as empty.
+    if (settled && names->len)
+        memo_put(&key, &digest);
+    return digest;
 }

@@ -55,8 +55,8 @@ static int dispatch(int argc, char **argv) {
             return commands[i].run(argc - 1, argv + 1);
     if (strcmp(argv[1], PCH_BUILD_COMMAND) == 0)
         return pch_build_main(argc - 1, argv + 1);
-    g_autofree char *program = program_on_path(argv[1], g_getenv("PATH"), NULL);
-    if (program || launch_knows(argv[1]))
+    g_autofree char *program = NULL;
+    if (launch_knows(argv[1]) || (program = program_on_path(argv[1], g_getenv("PATH"), NULL)))
         return launch((const char *const *)argv + 1);
     complain("unknown command '%s' (see 'gpumake --help')", argv[1]);
     return EXIT_USAGE;

@@ -1,6 +1,5 @@
 #include "launch/launch.h"
 
-#include <fnmatch.h>
 #include <linux/mman.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -19,17 +18,17 @@
 #include "run/report.h"
 
 static const struct {
-    const char *pattern; // of the program's name
+    const char *const *names; // patterns
     Planner *planner;
 } compilers[] = {
-    {"nvcc", nvcc_plan},           {"nvcc[-_.]*", nvcc_plan},       {"hipcc", hipcc_plan},
-    {"hipcc[-_.]*", hipcc_plan},   {"*clang", clang_plan},          {"*clang++", clang_plan},
-    {"*clang-[0-9]*", clang_plan}, {"*clang++-[0-9]*", clang_plan},
+    {VECTOR("nvcc", "nvcc[-_.]*"), nvcc_plan},
+    {VECTOR("hipcc", "hipcc[-_.]*"), hipcc_plan},
+    {VECTOR("*clang", "*clang++", "*clang-[0-9]*", "*clang++-[0-9]*"), clang_plan},
 };
 
 static Planner *planner_for(const char *program) {
     for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++)
-        if (fnmatch(compilers[i].pattern, path_name(program), 0) == 0)
+        if (fits_any(compilers[i].names, path_name(program)))
             return compilers[i].planner;
     return NULL;
 }

@@ -1,8 +1,6 @@
 // Decides whether a command compiles HIP, and reads the commands that clang's driver lists for it.
 #include "plan/hip.h"
 
-#include <fnmatch.h>
-
 #include "base/error.h"
 #include "base/quoting.h"
 #include "plan/hip_builder.h"
@@ -19,9 +17,8 @@ static const char *const *const architectures =
 
 static bool has_any(const char *const *argv, const char *const *patterns) {
     for (argv++; *argv; argv++)
-        for (const char *const *pattern = patterns; *pattern; pattern++)
-            if (fnmatch(*pattern, *argv, 0) == 0)
-                return true;
+        if (fits_any(patterns, *argv))
+            return true;
     return false;
 }
 

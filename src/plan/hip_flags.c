@@ -1,6 +1,4 @@
 // What the flags of a `clang -cc1` command mean for rearranging it.
-#include <fnmatch.h>
-
 #include "plan/hip_builder.h"
 
 #define LITERAL (CLANG_UNSPLIT | CLANG_COLD | CLANG_OWN_ID | CLANG_WHOLE)
@@ -48,20 +46,20 @@ static const struct {
                "-relaxed-aliasing", "-dumpdir", "-mllvm", "-amdgpu-*", "-treat-scalable-*")},
 };
 
-// fnmatch() is slow to start, and most patterns differ from a word before their first wildcard.
-static bool matches(const char *pattern, const char *word) {
-    for (; *pattern && *pattern == *word && *pattern != '*' && *pattern != '['; word++)
-        pattern++;
-    return *pattern == '*' || *pattern == '[' ? fnmatch(pattern, word, 0) == 0
-                                              : !*pattern && !*word;
-}
-
+// The commands for each architecture and for the host have most of their flags in common.
 static ClangTraits traits_of(const char *word) {
-    for (size_t row = 0; row < G_N_ELEMENTS(flags); row++)
-        for (const char *const *pattern = flags[row].patterns; *pattern; pattern++)
-            if (matches(*pattern, word))
-                return flags[row].traits;
-    return CLANG_UNSPLIT;
+    static GHashTable *known;
+    if (!known)
+        known = g_hash_table_new(g_str_hash, g_str_equal);
+    void *traits;
+    if (!g_hash_table_lookup_extended(known, word, NULL, &traits)) {
+        size_t row = 0;
+        while (row < G_N_ELEMENTS(flags) && !fits_any(flags[row].patterns, word))
+            row++;
+        traits = GUINT_TO_POINTER(row < G_N_ELEMENTS(flags) ? flags[row].traits : CLANG_UNSPLIT);
+        g_hash_table_insert(known, g_strdup(word), traits);
+    }
+    return GPOINTER_TO_UINT(traits);
 }
 
 ClangTraits clang_traits(const Strings *argv, const char **refused) {

@@ -85,14 +85,8 @@ bool bundle_write(int fd, Digest key, const EntryHead *head, const Job *job, cha
     return entry_write(fd, &key, head, files, count);
 }
 
-static bool matches_any(const char *const *patterns, const char *text) {
-    while (*patterns && fnmatch(*patterns, text, 0) != 0)
-        patterns++;
-    return *patterns;
-}
-
 bool bundle_carries(const char *variable) {
-    return matches_any(carried_variables, variable) && !strchr(variable, '/');
+    return fits_any(carried_variables, variable) && !strchr(variable, '/');
 }
 
 static bool is_own_file(const char *path) {
@@ -115,11 +109,11 @@ static bool check_command(char **argv, GError **error) {
         return fail(error, "workers do not run '%s'", *argv ? *argv : "");
     for (char **word = argv + 1; *word; word++) {
         // An option is not taken for a flag's value, as the flag may itself be a value.
-        bool mention = **word == '-' ? matches_any(tools[row].path_words, *word)
-                                     : matches_any(tools[row].path_flags, word[-1]);
+        bool mention = **word == '-' ? fits_any(tools[row].path_words, *word)
+                                     : fits_any(tools[row].path_flags, word[-1]);
         if (**word == '@' ||
             (!mention && !is_own_file(*word) &&
-             (strchr(*word, '/') || strstr(*word, "..") || matches_any(tools[row].refused, *word))))
+             (strchr(*word, '/') || strstr(*word, "..") || fits_any(tools[row].refused, *word))))
             return fail(error, "workers do not take the argument '%s'", *word);
     }
     return true;
