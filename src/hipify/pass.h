@@ -53,6 +53,14 @@ void pass_check(Pass *pass, const char *p, const char *subject, const Word *word
 // Notes a use of something from the runtime's header.
 void pass_use_runtime(Pass *pass, bool is_kernel);
 
+// hazards.c
+
+// Whether this use of the word is one that its hint is about.
+bool is_hazard(Pass *pass, const Word *word, const char *from, const char *to);
+void pass_check_overload(Pass *pass, const Word *word, const char *from, const char *to);
+// Whether `.` or `->` comes before p.
+bool is_member(const Text *text, const char *p);
+
 // directives.c and calls.c. Each returns where the scan goes on.
 
 const char *pass_directive(Pass *pass, const char *hash);

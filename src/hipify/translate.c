@@ -5,8 +5,6 @@
 
 #include "hipify/pass.h"
 
-enum { ASM_BYTES_LIMIT = 512 };
-
 static const char *suffix_of(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot && !strchr(dot, '/') ? dot + 1 : "";
@@ -32,83 +30,6 @@ static void rename_word(Pass *pass, const Word *word, const char *from, const ch
     pass_count(pass, word);
 }
 
-static bool number_follows(const Text *text, const char *p, const char *number) {
-    if (!p)
-        return false;
-    const char *from = skip_blanks(text, p), *to = skip_word(text, from);
-    while (to > from && strchr("uUlL", to[-1]))
-        to--;
-    size_t length = strlen(number);
-    return (size_t)(to - from) == length && g_ascii_strncasecmp(from, number, length) == 0;
-}
-
-// As in `threadIdx.x % 32` and `threadIdx.x >> 5`.
-static bool splits_into_warps(const Text *text, const char *p) {
-    static const char *const forms[][2] = {
-        {"%", "32"}, {"/", "32"}, {"&", "31"}, {"&", "0x1f"}, {">>", "5"}};
-    p = skip_token(text, skip_token(text, p, "."), "x");
-    for (size_t i = 0; p && i < G_N_ELEMENTS(forms); i++)
-        if (number_follows(text, skip_token(text, p, forms[i][0]), forms[i][1]))
-            return true;
-    return false;
-}
-
-static bool is_set_to_32(const Text *text, const char *p) {
-    for (int i = 0; i < 4 && is_one_of(text_at(text, p = skip_blanks(text, p)), "=({"); i++)
-        p++;
-    return number_follows(text, p, "32");
-}
-
-// PTX has opcodes with dots, such as `mov.u32`, which a host's assembly seldom has. A template that
-// comes from a macro may be either.
-static bool holds_ptx(const Text *whole, const char *p) {
-    Text text = {whole->begin, p + MIN(whole->end - p, ASM_BYTES_LIMIT), whole->newline};
-    p = skip_space(&text, skip_word(&text, skip_space(&text, p)));
-    if (text_at(&text, p) != '(')
-        return false;
-    p = skip_space(&text, p + 1);
-    if (text_at(&text, p) != '"')
-        return true;
-    for (const char *end; (end = skip_literal(&text, p)) > p; p = skip_space(&text, end)) {
-        for (const char *word = p; word < end; word++)
-            if ((*word == '.' && g_ascii_isalnum(word[-1]) &&
-                 g_ascii_islower(text_at(&text, word + 1))) ||
-                skip_token(&text, word, "trap;") || skip_token(&text, word, "exit;"))
-                return true;
-    }
-    return false;
-}
-
-// Whether the number is used, other than to be passed on or printed.
-static bool is_compared(const Text *text, const char *from, const char *to) {
-    char before = text_at(text, back_over_blanks(text, from) - 1);
-    return (is_one_of(before, "<>=") && !token_before(text, from, "<<")) ||
-           !(token_before(text, from, "defined") || token_before(text, from, "ifdef") ||
-             token_before(text, from, "ifndef") ||
-             token_before(text, token_before(text, from, "("), "defined") ||
-             skip_token(text, to, ",") || skip_token(text, to, ";"));
-}
-
-static bool is_member(const Text *text, const char *p) {
-    return token_before(text, p, ".") || token_before(text, p, "->");
-}
-
-// As in `prop.major >= 8` and `prop.major * 10 + prop.minor`, in a file that uses CUDA.
-static bool tests_capability(const Pass *pass, const char *from, const char *to) {
-    const Text *text = &pass->text;
-    const char *next = skip_blanks(text, to);
-    bool is_tested = (is_one_of(text_at(text, next), "<>*") && !skip_token(text, to, "<<")) ||
-                     skip_token(text, to, "==") || skip_token(text, to, "!=");
-    return is_tested && is_member(text, from) &&
-           (pass->for_gpu_compiler || g_hash_table_size(pass->result->counts) > 0);
-}
-
-// A third argument is a shuffle's width.
-static bool spans_the_wavefront(const Text *text, const char *from, const char *to) {
-    int count = is_member(text, from) ? -1 : count_arguments(text, to);
-    return count == 1 || count == 2;
-}
-
 static bool follows_scope(const Text *text, const char *p, const char *scope) {
     return token_before(text, token_before(text, p, "::"), scope);
 }
@@ -126,54 +47,11 @@ static bool is_cub(const Text *text, const char *from, const char *to) {
     return skip_token(text, to, "::") || token_before(text, alias ? alias : before, "namespace");
 }
 
-// As in `operator+=(float3 &a, float3 b)`. A plain `+` of the program's wins over HIP's template.
-static bool assigns_to_vector(const Text *text, const char *p) {
-    static const char *const scalars[] = {"char",     "uchar",     "short", "ushort",
-                                          "int",      "uint",      "long",  "ulong",
-                                          "longlong", "ulonglong", "float", "double"};
-    if (!is_one_of(text_at(text, p = skip_blanks(text, p)), "+-*/") ||
-        !(p = skip_token(text, skip_token(text, p + 1, "="), "(")))
-        return false;
-    const char *type = skip_space(text, p), *end = skip_word(text, type);
-    if (!is_one_of(text_at(text, end - 1), "1234") || !skip_token(text, end, "&"))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++)
-        if (strlen(scalars[i]) + 1 == (size_t)(end - type) &&
-            memcmp(type, scalars[i], end - type - 1) == 0)
-            return true;
-    return false;
-}
-
-// CUresult and cudaError_t are one type in HIP, so a function that has a form for each is defined
-// twice.
-static void check_error_overload(Pass *pass, const Word *word, const char *from, const char *to) {
-    const Text *text = &pass->text;
-    const char *open = token_before(text, from, "(");
-    if (!open || strcmp(word->hip, "hipError_t") != 0 ||
-        !is_word_char(text_at(text, skip_blanks(text, to))))
-        return;
-    const char *end = back_over_blanks(text, open), *name = end, *last = pass->error_overload;
-    while (is_word_char(text_at(text, name - 1)))
-        name--;
-    // A type comes before the name of a function, and not before `if` or `for`.
-    char before = text_at(text, back_over_blanks(text, name) - 1);
-    if (name == end || !(is_word_char(before) || is_one_of(before, "*&>")))
-        return;
-    bool is_drivers = strcmp(word->cuda, "CUresult") == 0;
-    if (last && is_drivers != pass->overload_is_drivers &&
-        skip_word(text, last) - last == end - name && memcmp(last, name, end - name) == 0)
-        pass_warn(pass, from, word->cuda,
-                  "makes this function the same as an earlier one, since CUresult and cudaError_t "
-                  "are both hipError_t; keep one of the two");
-    pass->error_overload = name;
-    pass->overload_is_drivers = is_drivers;
-}
-
 static const char *handle_name(Pass *pass, const Word *word, const char *from, const char *to) {
     bool is_defined = from == pass->macro_name, is_tested = from < pass->condition_end;
     if (word->kind == WORD_NAME && word->hip && !is_defined && !is_tested) {
         pass_use_runtime(pass, false);
-        check_error_overload(pass, word, from, to);
+        pass_check_overload(pass, word, from, to);
     }
     if (word->forms && !is_defined && !is_tested && pass_call(pass, word, from, to)) {
         pass_use_runtime(pass, false);
@@ -219,20 +97,7 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
     case WORD_KERNEL:
         if (is_code)
             pass_use_runtime(pass, true);
-        warns = word->kind == WORD_THREAD && splits_into_warps(text, to);
-        break;
-    case WORD_WARP_SIZE:
-        warns = is_set_to_32(text, to);
-        break;
-    case WORD_LANES:
-        warns = is_code && spans_the_wavefront(text, from, to);
-        break;
-    case WORD_CAPABILITY:
-        warns = tests_capability(pass, from, to);
-        break;
-    case WORD_OPERATOR:
-        warns = !pass->has_vector_operators && assigns_to_vector(text, to);
-        pass->has_vector_operators |= warns;
+        warns = word->kind == WORD_THREAD && is_hazard(pass, word, from, to);
         break;
     case WORD_COMPILER:
         if (knows_both)
@@ -247,7 +112,7 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
         break;
     case WORD_VERSION:
         renames = true;
-        warns = is_compared(text, from, to);
+        warns = is_hazard(pass, word, from, to);
         break;
     case WORD_NAMESPACE:
         renames = is_cub(text, from, to);
@@ -260,8 +125,14 @@ static const char *handle_word(Pass *pass, const Word *word, const char *from, c
     case WORD_PREFIX:
         warns = skip_token(text, to, "##");
         break;
+    case WORD_LANES:
+        warns = is_code && is_hazard(pass, word, from, to);
+        break;
+    case WORD_WARP_SIZE:
+    case WORD_CAPABILITY:
+    case WORD_OPERATOR:
     case WORD_ASM:
-        warns = holds_ptx(text, to);
+        warns = is_hazard(pass, word, from, to);
         break;
     }
     if (warns)
