@@ -78,8 +78,11 @@ static const char *unlisted_library_dir(const Toolchain *toolchain) {
 }
 
 static void write_cuda(Output *output, Toolchain *toolchain, const Strings *archs) {
+    g_autoptr(GError) error = NULL;
     g_autoptr(HostCompiler) host =
-        toolchain->compiler ? host_compiler_choose(toolchain, NULL, NULL) : NULL;
+        toolchain->compiler ? host_compiler_choose(toolchain, NULL, &error) : NULL;
+    if (error)
+        strings_addf(toolchain->warnings, "no host compiler is set: %s", error->message);
     g_autofree char *arch_list = cuda_arch_list(archs, false);
     const char *library_dir = unlisted_library_dir(toolchain);
     bool cmake = output->syntax == CMAKE;

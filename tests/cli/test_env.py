@@ -93,3 +93,10 @@ def test_cmake_configures_from_the_cache(gpumake, prefix, tmp_path):
     command = ["cmake", "-C", "cache.cmake", "-S", ".", "-B", "b"]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert "got 12.9." in printed and " for 86\n" in printed
+
+
+def test_a_missing_host_compiler_gets_a_warning(machine):
+    root = machine.install("cuda", cuda("12.8"))
+    done = machine("env", "--root", root, GPUMAKE_HOST_COMPILER="no-such-g++")
+    assert "no host compiler is set" in done.stderr and "no-such-g++" in done.stderr
+    assert "CUDAHOSTCXX" not in done.stdout
