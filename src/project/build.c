@@ -119,7 +119,7 @@ static bool announce(Project *project, GError **error) {
 
 bool build_refresh(BuildFolder *folder, bool environment_counts, GError **error) {
     if (build_folder_is_current(folder, environment_counts)) {
-        restored_remove_outputs(folder, false);
+        restored_remove_outputs(folder);
         return true;
     }
     gint64 started = g_get_real_time();
@@ -128,7 +128,7 @@ bool build_refresh(BuildFolder *folder, bool environment_counts, GError **error)
     if (!project_resolve(project, error) || !steps_write(project, &ninja, error) ||
         !write_folder(project, &ninja, error))
         return false;
-    restored_remove_outputs(folder, true);
+    restored_remove_outputs(folder);
     g_free(folder->choices[CHOICE_VENDOR]);
     folder->choices[CHOICE_VENDOR] = g_strdup(project_vendor(project));
     return announce(project, error) &&

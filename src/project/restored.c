@@ -65,7 +65,7 @@ static bool is_outdated(const GArray *entries, const Entry *output) {
     return false;
 }
 
-static void check_compiles(const BuildFolder *folder, int fd, bool with_system) {
+static void check_compiles(const BuildFolder *folder, int fd) {
     g_autofree char *log = g_build_filename(folder->path, OWN_FOLDER, ".ninja_deps", NULL);
     g_autofree char *bytes = NULL;
     gsize length = 0;
@@ -74,7 +74,7 @@ static void check_compiles(const BuildFolder *folder, int fd, bool with_system) 
     g_autoptr(GArray) entries = read_log(bytes, length);
     for (guint i = 0; i < entries->len; i++) {
         Entry *entry = &g_array_index(entries, Entry, i);
-        if (entry->record || (*entry->path == '/' && !with_system))
+        if (entry->record)
             continue;
         g_autofree char *path = g_strndup(entry->path, entry->length);
         entry->arrived = arrival(fd, path);
@@ -100,11 +100,11 @@ static void check_other_steps(const BuildFolder *folder, int fd) {
     }
 }
 
-void restored_remove_outputs(const BuildFolder *folder, bool with_system) {
+void restored_remove_outputs(const BuildFolder *folder) {
     int fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return;
-    check_compiles(folder, fd, with_system);
+    check_compiles(folder, fd);
     check_other_steps(folder, fd);
     close(fd);
 }

@@ -7,6 +7,5 @@
 // The list of pairs, an output and an input, for steps that have no dependency file.
 #define PLAIN_INPUTS "inputs"
 
-// Removes each output that is older than the arrival of such an input. Headers outside the project
-// are many, and are looked at only `with_system`.
-void restored_remove_outputs(const BuildFolder *folder, bool with_system);
+// Removes each output that is older than the arrival of such an input.
+void restored_remove_outputs(const BuildFolder *folder);

@@ -241,9 +241,8 @@ def test_a_package_whose_update_has_old_dates_is_noticed(gpumake, project, tmp_p
     place = tmp_path_factory.mktemp("package")
     main = "#include <v.h>\nint main(void) { return V; }"
     project.write({"gpumake.yaml": APP + "    link: [v]\n", "main.c": main})
+    project.put_back(place / "v.pc", f"Name: v\nDescription: v\nVersion: 1\nCflags: -I{place}\n")
     for value in (1, 2):
-        package = f"Name: v\nDescription: v\nVersion: {value}\nCflags: -I{place}\n"
-        project.put_back(place / "v.pc", package)
         project.put_back(place / "v.h", f"#define V {value}")
         gpumake("build", env={"PKG_CONFIG_PATH": str(place)})
         assert subprocess.call(gpumake.folder / "build/bin/app") == value
