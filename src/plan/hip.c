@@ -12,6 +12,9 @@ static const char *const *const hipcc_sources =
 static const char *const *const not_compiles =
     VECTOR("-###", "-E", "-M", "-MM", "-fsyntax-only", "--version", "--short-version", "--help*",
            "--cxxflags", "--ldflags", "-cc1*", "-print-*", "--print-*", "-dumpversion");
+// The driver itself writes a file, with its options or its commands' times.
+static const char *const *const driver_outputs =
+    VECTOR("-MJ*", "-gen-cdb-fragment-path", "-fproc-stat-report*");
 static const char *const *const architectures =
     VECTOR("--offload-arch=*", "--amdgpu-target=*", "--cuda-gpu-arch=*");
 
@@ -106,15 +109,21 @@ static bool add_commands(Plan *plan, const GPtrArray *commands, const char *cons
     return plan->output || fail(error, "the compiler listed no output");
 }
 
+static bool can_list(const char *const *argv, GError **error) {
+    for (const char *const *word = argv; *word; word++) {
+        if (**word == '@' && !g_file_test(*word + 1, G_FILE_TEST_IS_REGULAR))
+            return fail(error, "a response file is not a regular file"); // a pipe is read only once
+        if (fits_any(driver_outputs, *word))
+            return fail(error, "the option %s is left to clang", *word);
+    }
+    return true;
+}
+
 static Plan *plan_of(const char *const *argv, Ask *ask, bool repeatable, GError **error) {
     if (has_any(argv, not_compiles))
         return not_a_compile(error);
-    for (const char *const *word = argv; *word; word++) {
-        if (**word == '@' && !g_file_test(*word + 1, G_FILE_TEST_IS_REGULAR)) {
-            fail(error, "a response file is not a regular file"); // a pipe can be read only once
-            return NULL;
-        }
-    }
+    if (!can_list(argv, error))
+        return NULL;
     g_autoptr(Strings) question = strings_from(VECTOR(argv[0], LIST_OPTION));
     strings_add_all(question, argv + 1);
     g_autofree char *listing =

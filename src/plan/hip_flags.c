@@ -10,11 +10,11 @@ static const struct {
     const char *const *patterns;
 } flags[] = {
     // They write other files, name the output in it, or report on the run itself.
-    {CLANG_REFUSED,
-     VECTOR("@*", "-v", "-save-temps*", "-split-dwarf-*", "-coverage-*-file*", "-ftest-coverage",
-            "-ftime-*", "-opt-record-*", "-stack-usage-file", "-serialize-diagnostic*",
-            "-stats-file*", "-header-include-file", "-diagnostic-log-file", "-fmodules",
-            "-fmodule-*", "-load", "-fpass-plugin*", "-gcodeview")},
+    {CLANG_REFUSED, VECTOR("@*", "-v", "-H", "--show-includes", "-save-temps*", "-split-dwarf-*",
+                           "-coverage-*-file*", "-ftest-coverage", "-ftime-*", "-opt-record-*",
+                           "-stack-usage-file", "-serialize-diagnostic*", "-stats-file*",
+                           "-header-include-file", "-diagnostic-log-file", "-fmodules",
+                           "-fmodule-*", "-load", "-fpass-plugin*", "-gcodeview", "-emit-pch")},
     {LITERAL, VECTOR("-S", "-emit-llvm*", "-fsanitize*", "-fembed-*", "-ffat-lto-*", "-fprofile-*",
                      "-fcoverage-mapping", "-mcmodel*")},
     {CLANG_OWN_ID, VECTOR("-fgpu-rdc")},

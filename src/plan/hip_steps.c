@@ -211,6 +211,8 @@ static bool check_compile(const Plan *plan, Step *step, ClangTraits *traits, GEr
     *traits = clang_traits(step->argv, &flag);
     if (*traits & CLANG_REFUSED)
         return fail(error, "the option %s is left to clang", flag);
+    if (strings_find(step->argv, "-fgpu-rdc") >= 0 && !find_start(step, ID))
+        return fail(error, "without an id, clang names static symbols after the source's inode");
     if (step->inputs->len != (step_option(step, FATBIN) ? 1 : 0))
         return fail(error, "clang compiles a file of its own");
     if (strings_find(step->argv, "-emit-obj") < 0 && !(*traits & CLANG_WHOLE))

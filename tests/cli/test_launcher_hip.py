@@ -354,9 +354,26 @@ def test_colours_on_a_terminal(clang):
     assert b"\x1b[" in messages() == messages(clang.gpumake.path)
 
 
-@pytest.mark.parametrize("flag", ["-save-temps", "-gsplit-dwarf -g", "--offload-arch=gfx1"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "-save-temps",
+        "-gsplit-dwarf -g",
+        "--offload-arch=gfx1",
+        "-H -MD",
+        "--cuda-host-only -Xclang -emit-pch -Xclang -fno-pch-timestamp",
+        "-fgpu-rdc -fuse-cuid=none",
+    ],
+)
 def test_left_to_the_compiler(clang, flag):
     clang.check(*COMPILE, *flag.split(), expect="fallback", status=int("gfx" in flag))
+
+
+def test_the_driver_writes_its_compilation_database(clang):
+    for _ in range(2):
+        entries = clang.ours(*COMPILE, "-MJ", "k.json").files["k.json"]
+        assert b'"k.o"' in entries
+        assert clang.report()["outcome"] == "fallback"
 
 
 @pytest.mark.parametrize("args", ["-c host.cpp", "@host.rsp", "--version", f"{ARCH} -E k.hip"])
