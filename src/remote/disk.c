@@ -44,21 +44,24 @@ static bool get(const Copy *copy) {
     return ok;
 }
 
-static void make_folders_for(const char *path, mode_t mode) {
+static bool make_folders_for(const char *path, mode_t mode) {
     g_autofree char *folder = g_path_get_dirname(path);
     if (access(folder, F_OK) == 0)
-        return;
-    make_folders_for(folder, mode);
-    if (mkdir(folder, mode) == 0)
-        chmod(folder, mode);
+        return true;
+    if (!make_folders_for(folder, mode))
+        return false;
+    if (mkdir(folder, mode) != 0)
+        return errno == EEXIST;
+    chmod(folder, mode);
+    return true;
 }
 
 // The root's permissions, not each writer's umask, say who shares the cache.
 static bool put(const Copy *copy) {
     struct stat root;
-    if (g_mkdir_with_parents(copy->root, 0777) != 0 || stat(copy->root, &root) != 0)
+    if (g_mkdir_with_parents(copy->root, 0777) != 0 || stat(copy->root, &root) != 0 ||
+        !make_folders_for(copy->path, root.st_mode & 02777))
         return false;
-    make_folders_for(copy->path, root.st_mode & 02777);
     g_autoptr(Staged) staged = staged_new(copy->path, 0600);
     if (!staged)
         return false;

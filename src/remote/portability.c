@@ -88,7 +88,7 @@ static bool maps_no_place(const Places *places, const char *map) {
 static bool records_paths(const Step *step) {
     g_autoptr(Strings) flags = strings_new();
     for (const char *const *word = strings_vector(step->argv); *word; word++) {
-        if (g_str_has_prefix(*word, "-debug-info-kind") || g_str_has_prefix(*word, "-funique-"))
+        if (fits_any(VECTOR("-debug-info-kind*", "-funique-*", "-record-command-line"), *word))
             return true;
         if (!can_survey(step) || !g_str_has_prefix(*word, "-M"))
             strings_add(flags, *word);
@@ -161,10 +161,17 @@ static PlaceSet named_by_source(const Places *places, const FactCursor *file, bo
                                                : ALL_PLACES;
 }
 
+static bool is_width(G_GNUC_UNUSED const Places *places, const char *number) {
+    return strcmp(number, "0") != 0;
+}
+
 PlaceSet places_shown(const Places *places, const Plan *plan, const char *const *files,
-                      GBytes *facts) {
+                      const EntryHead *head) {
     bool mapped = has_word(plan, PREFIX_MAP, NULL, NULL);
     PlaceSet shown = has_word(plan, PREFIX_MAP, places, maps_no_place) ? ALL_PLACES : 0;
+    // A wrapped message breaks where the length of its path has it break.
+    if (has_word(plan, "-fmessage-length=", places, is_width))
+        shown |= places_in(places, span_of(head->err));
     for (guint i = 0; i < plan->steps->len; i++)
         shown |= is_opaque(plan->steps->pdata[i]) ? ALL_PLACES : 0;
     for (guint i = 0; i < plan->artifacts->len && shown != ALL_PLACES; i++)
@@ -173,7 +180,7 @@ PlaceSet places_shown(const Places *places, const Plan *plan, const char *const 
         if (can_survey(plan->steps->pdata[i]))
             shown |= shown_by_survey(places, plan, plan->steps->pdata[i]);
     // Last, as it also finds a file that was edited before a survey.
-    for (FactCursor fact = facts_cursor(facts); shown != ALL_PLACES && facts_next(&fact);)
+    for (FactCursor fact = facts_cursor(head->facts); shown != ALL_PLACES && facts_next(&fact);)
         if (fact.kind == FACT_FILE)
             shown |= named_by_source(places, &fact, mapped);
     return shown;

@@ -14,6 +14,7 @@
 #include "cache/store.h"
 #include "exec/preload_image.h"
 #include "remote/server.h"
+#include "warm/clang_dependencies.h"
 
 enum { INDEX_LIMIT = 8 };
 
@@ -135,9 +136,21 @@ static GBytes *convert_text(Passage *passage, GBytes *bytes) {
     return g_bytes_new_take(converted, strlen(converted));
 }
 
+// Takes the text. This machine's paths may be of other lengths than the writer's.
+static GBytes *refill(GBytes *bytes, const Step *lister) {
+    if (!step_option(lister, "-dependency-file"))
+        return bytes;
+    g_autofree char *text = g_strndup(span_of(bytes).data, span_of(bytes).size);
+    g_bytes_unref(bytes);
+    char *filled = text ? clang_refill_dependencies(text, lister->argv) : NULL;
+    return filled ? g_bytes_new_take(filled, strlen(filled)) : NULL;
+}
+
 static bool convert_file(Passage *passage, guint index) {
     g_autoptr(GBytes) before = file_map(passage->files[index].path);
     g_autoptr(GBytes) after = before ? convert_text(passage, before) : NULL;
+    if (after && passage->convert == places_fill)
+        after = refill(after, passage->shared->listers[index]);
     Span text = span_of(after);
     passage->files[index].digest = digest_bytes(text.data, text.size);
     int fd = after ? replace_file(passage, index) : -1;
@@ -146,8 +159,8 @@ static bool convert_file(Passage *passage, guint index) {
 
 static bool convert_texts(Passage *passage, const EntryHead *head) {
     const Shared *shared = passage->shared;
-    for (guint i = 0; shared->lists_paths && i < shared->file_count; i++)
-        if (shared->lists_paths[i] && !convert_file(passage, i))
+    for (guint i = 0; shared->listers && i < shared->file_count; i++)
+        if (shared->listers[i] && !convert_file(passage, i))
             return false;
     return (passage->head.out = convert_text(passage, head->out)) &&
            (passage->head.err = convert_text(passage, head->err));

@@ -3,13 +3,15 @@
 
 #include "cache/entry.h"
 #include "cache/facts.h"
+#include "plan/plan.h"
 
 // One result, as this machine knows it and as all do.
 typedef struct {
     Digest local_key, key;
     const FactContext *local, *context;
     guint file_count;
-    const bool *lists_paths; // by file: it is text whose paths follow the places. May be NULL
+    // By file: the step that wrote it, if it is text whose paths follow the places. May be NULL.
+    const Step *const *listers;
 } Shared;
 
 // Puts the entry that fits this machine into the local store. If there are only others, `why`

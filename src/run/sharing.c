@@ -11,12 +11,12 @@ static const double SHORTEST_STEP = 0.1;
 typedef struct {
     Places places;
     FactContext context;
-    bool *lists_paths;
+    const Step **listers;
     Shared shared;
 } SharedResult;
 
 static void shared_result_init(SharedResult *result, const Plan *plan, const FactContext *local) {
-    *result = (SharedResult){plan_places(plan), *local, g_new(bool, plan->artifacts->len)};
+    *result = (SharedResult){plan_places(plan), *local, g_new(const Step *, plan->artifacts->len)};
     result->context.places = &result->places;
     if (!plan_links_device_code(plan)) {
         Hasher seed = hasher_new("shared seed");
@@ -26,17 +26,18 @@ static void shared_result_init(SharedResult *result, const Plan *plan, const Fac
     result->shared = (Shared){.key = results_key(plan, &result->places),
                               .local = local,
                               .context = &result->context,
-                              .lists_paths = result->lists_paths};
+                              .listers = result->listers};
     for (guint i = 0; i < plan->artifacts->len; i++) {
         const Artifact *artifact = plan->artifacts->pdata[i];
         if (artifact_is_result(artifact))
-            result->lists_paths[result->shared.file_count++] = artifact->heading != NULL;
+            result->listers[result->shared.file_count++] =
+                artifact->heading ? artifact->producer : NULL;
     }
 }
 
 static void shared_result_clear(SharedResult *result) {
     places_clear(&result->places);
-    g_free(result->lists_paths);
+    g_free(result->listers);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SharedResult, shared_result_clear)
 
@@ -59,7 +60,7 @@ void sharing_publish_result(const Run *run, const EntryHead *head, const EntryFi
     for (guint i = 0; i < run->plan->artifacts->len; i++)
         paths[i] = run->files[i].path;
     shared_publish(&result.shared, head, files,
-                   places_shown(&result.places, run->plan, paths, head->facts));
+                   places_shown(&result.places, run->plan, paths, head));
 }
 
 // Steps have no places: the outputs of one compile's steps must agree on its paths and module id.

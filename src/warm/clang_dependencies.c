@@ -1,4 +1,6 @@
-// clang fills the lines of a dependency file, so another name at its start moves their breaks.
+// clang fills the lines of a dependency file, so a name of another length moves their breaks.
+#include "warm/clang_dependencies.h"
+
 #include "warm/method.h"
 
 static const char BREAK[] = " \\\n ";
@@ -15,7 +17,8 @@ static size_t unescaped_length(const char *name) {
 static char *write_rule(const char *target, const Strings *names, const char *rest) {
     GString *text = g_string_new(target);
     g_string_append_c(text, ':');
-    size_t column = text->len;
+    const char *last_break = strrchr(target, '\n');
+    size_t column = strlen(last_break ? last_break + 1 : target) + strlen(":");
     for (guint i = 0; i < names->len; i++) {
         size_t width = unescaped_length(strings_at(names, i)) + 1;
         if (column + width + strlen(" \\") > COLUMNS) {
@@ -58,4 +61,37 @@ char *clang_rename_dependencies(const char *text, const char *target, const char
         strings_set(names, i, source->str);
     }
     return write_rule(target, names, rest);
+}
+
+// Returns what follows the last target, or NULL.
+static const char *refill_targets(const char *at, const Strings *argv, GString *targets) {
+    size_t column = 0;
+    for (guint i = 1; i < argv->len; i++) {
+        const char *target = strings_at(argv, i);
+        if (strcmp(strings_at(argv, i - 1), "-MT") != 0)
+            continue;
+        if (targets->len) {
+            at += g_str_has_prefix(at, BREAK) ? strlen(BREAK) : 0;
+            at += *at == ' ';
+            bool fits = column + strlen(target) + strlen(" \\") <= COLUMNS;
+            g_string_append_printf(targets, "%s ", fits ? "" : BREAK);
+            column = fits ? column + 1 : INDENT;
+        }
+        if (!g_str_has_prefix(at, target))
+            return NULL;
+        g_string_append(targets, target);
+        at += strlen(target);
+        column += strlen(target);
+    }
+    return at;
+}
+
+char *clang_refill_dependencies(const char *text, const Strings *argv) {
+    g_autoptr(GString) targets = g_string_new("");
+    const char *at = refill_targets(text, argv, targets);
+    if (!at || *at != ':')
+        return NULL;
+    g_autoptr(Strings) names = strings_new();
+    const char *rest = read_names(at + 1, names);
+    return write_rule(targets->str, names, rest);
 }

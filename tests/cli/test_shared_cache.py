@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 
@@ -138,6 +139,18 @@ def test_damaged_and_stalled_files_in_a_folder(team):
     assert stalled.files == plain.files and b"does not answer" in stalled.err
 
 
+def test_a_read_only_folder_is_named_as_such(team):
+    team.shared.mkdir()
+    machine = team.machine()
+    mount = 'mount -t tmpfs -o ro tmpfs "$GPUMAKE_REMOTE" && "$@"'
+    inside = ["unshare", "-rm", "sh", "-c", mount, "sh"]
+    if machine.outcome([*inside, "true"]).status:
+        pytest.skip("no file system can be mounted here")
+    result = machine.outcome([*inside, team.gpumake.path, team.compiler, *COMPILE])
+    assert result.files == machine.plain(*COMPILE).files
+    assert result.err.endswith(b"not written for 60 seconds: Read-only file system\n")
+
+
 def test_each_state_of_a_header_has_its_result(team):
     team.files["k.cu"] = '#include "v.h"\n' + KERNEL
     writer, reader = team.machine(), team.machine()
@@ -233,6 +246,28 @@ def test_hip_in_another_checkout(team, program, text, expect):
     writer, reader = team.machine("one"), team.machine("two" if expect == "hit" else "three")
     writer.ours("--offload-arch=gfx90a", "-MD", "-c", writer.folder / "k.hip")
     reader.check("--offload-arch=gfx90a", "-MD", "-c", reader.folder / "k.hip", expect=expect)
+
+
+@pytest.mark.parametrize(
+    "flags, expect",
+    [
+        ("-MD -MP", "hit"),
+        ("-MD -MT {0}/k.o -MT {0}/k.d -MQ $k", "hit"),
+        ("-Wall -fmessage-length=0", "hit"),
+        ("-Wall -fmessage-length=80", "miss"),
+        ("-frecord-command-line --cuda-device-only --offload-compress", "miss"),
+    ],
+)
+def test_hip_in_a_checkout_with_a_longer_name(team, prefix, flags, expect):
+    team.compiler = prefix("clang19") / "bin/clang++"
+    source = '#include "v.h"\nint f() { int unused; return 0; }\n'
+    team.files = {"k.hip": source, "v.h": ""}
+    common = ["--offload-arch=gfx90a", "-nogpuinc", "-nogpulib", "-fuse-cuid=none", "-c"]
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        writer, reader = team.machine(short), team.machine("a-much-longer-name-" * 3)
+        writer.ours(*common, writer.folder / "k.hip", *flags.format(writer.folder).split())
+    own = flags.format(reader.folder).split()
+    reader.check(*common, reader.folder / "k.hip", *own, expect=expect)
 
 
 def test_objects_that_need_their_own_module_id_link(team):
