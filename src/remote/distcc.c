@@ -6,15 +6,21 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/scan.h"
 #include "base/settings.h"
 #include "base/staged.h"
+#include "cache/memo.h"
 #include "remote/bundle.h"
 #include "remote/loan.h"
 #include "remote/rest.h"
+#include "remote/stall.h"
 #include "remote/survey.h"
 
 // distcc sends a file with this ending as it is, and fetches the one after -o.
 static const char REQUEST[] = VIRTUAL_PATH ".job.ii", ANSWER[] = VIRTUAL_PATH ".answer.o";
+
+// In seconds. The usual patience is distcc's own.
+enum { LEAST_PATIENCE = 30, USUAL_PATIENCE = 300, SLOWDOWN = 10 };
 
 static char *program_of(const Step *step, const FactContext *context) {
     return program_on_path(strings_at(step->argv, 0), g_environ_getenv(context->env, "PATH"), NULL);
@@ -101,13 +107,33 @@ static bool write_request(const char *path, const Job *job, const Bundle *bundle
            staged_commit(file);
 }
 
-static char **distcc_environment(const FactContext *context) {
+// For the seconds, rounded up, that the step took when it was last sent; 0 after a timeout.
+static Digest duration_key(const Step *step) {
+    g_autofree char *cwd = g_get_current_dir();
+    Hasher hasher = hasher_new("duration on a worker");
+    hasher_string(&hasher, cwd);
+    hasher_string(&hasher, step->source);
+    hasher_strings(&hasher, strings_vector(step->argv));
+    return hasher_digest(&hasher);
+}
+
+// A worker is silent until it is done, so only the step's past tells a stall from long work.
+static guint64 patience_for(const Step *step) {
+    Digest key = duration_key(step);
+    guint64 last = memo_number(&key);
+    return last ? CLAMP(SLOWDOWN * last, LEAST_PATIENCE, USUAL_PATIENCE + last) : USUAL_PATIENCE;
+}
+
+static char **distcc_environment(const Errand *errand) {
+    const FactContext *context = errand->context;
+    g_autofree char *patience = g_strdup_printf("%" G_GUINT64_FORMAT, patience_for(errand->step));
     // For the host "localhost", distcc runs the worker itself.
     g_autofree char *own = g_path_get_dirname(own_program_path());
     g_autofree char *path = g_strjoin(":", own, g_environ_getenv(context->env, "PATH"), NULL);
     char **env = g_environ_setenv(g_strdupv(context->env), "PATH", path, TRUE);
     env = g_environ_setenv(env, "DISTCC_HOSTS", setting("DISTCC_HOSTS"), TRUE);
     env = g_environ_setenv(env, "DISTCC_FALLBACK", "0", TRUE);
+    env = g_environ_setenv(env, "DISTCC_IO_TIMEOUT", patience, FALSE);
     return g_environ_setenv(env, "DISTCC_PAUSE_TIME_MSEC", "20", FALSE);
 }
 
@@ -125,7 +151,7 @@ static bool start_distcc(const Errand *errand, Job *job, GError **error) {
     g_autofree char *request = job_path(job, REQUEST), *answer = job_path(job, ANSWER);
     if (!bundle.identity || !bundle.real_cwd || !write_request(request, job, &bundle))
         return fail_errno(error, "cannot pack the step");
-    g_auto(GStrv) env = distcc_environment(errand->context);
+    g_auto(GStrv) env = distcc_environment(errand);
     return job_start(job, VECTOR("distcc", WORKER_NAME, "-c", request, "-o", answer), env, error);
 }
 
@@ -136,7 +162,11 @@ bool distcc_start(Errand *errand, Job *job, GError **error) {
     }
     if (!errand->lent)
         errand->lent = facts_to_lend(errand, NULL);
-    return start_distcc(errand, job, error);
+    errand->sent = g_get_real_time();
+    if (!start_distcc(errand, job, error))
+        return false;
+    stall_watch(job->pid, errand->sent);
+    return true;
 }
 
 // The worker was given this machine's values for these, or it has its own for good reason.
@@ -189,23 +219,37 @@ static GBytes *adopt_facts(const Errand *errand, GBytes *told, GError **error) {
     return stored;
 }
 
-static void explain_failure(const Job *job, GError **error) {
+static void explain_failure(const Errand *errand, const Job *job, GError **error) {
     g_autoptr(GBytes) messages = job_messages(job, STEP_STDERR);
     g_autofree char *text = span_find(span_of(messages), "", 200);
     if (!job->status)
         fail(error, "it failed on the worker");
+    else if (job->status == JOB_KILLED && stall_since(errand->sent))
+        fail(error, "a worker stalled while it waited for one");
     else
         fail(error, "no worker served: %.*s", text ? (int)strcspn(text, "\n") : 0,
              text ? text : "");
 }
 
+static void note_duration(const Errand *errand, const Job *job) {
+    Digest key = duration_key(errand->step);
+    g_autoptr(GBytes) messages = job_messages(job, STEP_STDERR);
+    if (!job->status) {
+        memo_put_number(&key, MAX(g_get_real_time() - errand->sent, 0) / G_USEC_PER_SEC + 1);
+    } else if (span_holds(span_of(messages), "timeout")) {
+        memo_put_number(&key, 0); // the step may have grown
+        stall_announce();
+    }
+}
+
 Entry *distcc_answer(const Errand *errand, const Job *job, GBytes **facts, GError **error) {
+    note_duration(errand, job);
     g_autofree char *path = job_path(job, ANSWER);
     int fd = job->status ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     Digest key = answer_key();
     g_autoptr(Entry) entry = fd < 0 ? NULL : entry_open(fd, &key);
     if (!entry) {
-        explain_failure(job, error);
+        explain_failure(errand, job, error);
         return NULL;
     }
     if ((*facts = adopt_facts(errand, entry_head(entry)->facts, error)))

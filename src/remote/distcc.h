@@ -13,6 +13,7 @@ typedef struct {
     const Step *step;
     const FactContext *context;
     GBytes *lent; // facts
+    gint64 sent;  // when, in microseconds
 } Errand;
 
 Errand errand_new(const Step *step, const FactContext *context);

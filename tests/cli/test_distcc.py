@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -127,3 +128,25 @@ def test_a_lost_worker(nvcc, worker, fault):
         server.signal(fault)
         nvcc.check(*COMPILE, env={"DISTCC_IO_TIMEOUT": "1"})
     assert not on_workers(nvcc)
+
+
+def test_a_stall_is_told_from_a_step_that_was_quick_before(nvcc, worker):
+    nvcc.write("k.cu", KERNEL)
+    with worker(Path(nvcc.compiler).parent) as server:
+        nvcc.check("-ptx", "k.cu", ARCH)
+        assert on_workers(nvcc) == {"cicc"}
+        server.signal(signal.SIGSTOP)
+        nvcc.write("k.cu", KERNEL.replace("+= 1", "+= 2"))
+        began = time.monotonic()
+        nvcc.check("-ptx", "k.cu", ARCH)
+    assert time.monotonic() - began < 300 and not on_workers(nvcc)
+
+
+def test_steps_do_not_queue_for_a_stalled_worker(nvcc, worker):
+    nvcc.write("k.cu", KERNEL)
+    codes = [f"-gencode=arch=compute_{number},code=compute_{number}" for number in (80, 86, 90)]
+    with worker(Path(nvcc.compiler).parent) as server:
+        server.signal(signal.SIGSTOP)
+        env = {"DISTCC_HOSTS": f"127.0.0.1:{server.port}/1", "DISTCC_IO_TIMEOUT": "8"}
+        nvcc.check("-c", "k.cu", *codes, env=env)
+    assert sum("timeout" in step.get("why", "") for step in nvcc.report()["steps"]) == 1
