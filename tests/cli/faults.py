@@ -1,4 +1,4 @@
-"""Compiles while things go wrong, and compares every object with plain nvcc's.
+"""Compiles while things go wrong, and compares every object with the plain compiler's.
 
 The seed fixes the faults and their order, but not the instants at which they land.
 """
@@ -32,7 +32,17 @@ SOURCE = """\
 __global__ void NAME(int *p) { *p = VALUE; }
 int start_NAME(int *p) { NAME<<<1, 1>>>(p); return VALUE; }
 """
-NAMES = ["a", "b"]
+# Declaring what a launch needs spares each compile HIP's headers.
+HIP_SOURCE = SOURCE.replace("__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__").replace(
+    "__global__",
+    """\
+struct dim3 { unsigned x, y, z; dim3(unsigned x, unsigned y = 1, unsigned z = 1); };
+extern "C" int __hipPushCallConfiguration(dim3, dim3, unsigned long = 0, dim3 * = 0);
+extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, dim3 *);
+__attribute__((global))""",
+)
+HIPCC = shutil.which("hipcc")
+NAMES = ["a.cu", "b.cu"] + ["c.hip", "d.hip"] * bool(HIPCC)
 HEADERS = ["device.h", "host.h"]
 STATES = list(itertools.product((1, 2), repeat=2))
 DISKS = ["cache", "tmp", "out", "shared"]
@@ -58,12 +68,13 @@ class Bench:
         }
         self.has_disks = all([self.make_disk(folder / name, stack) for name in DISKS])
         self.nginx = stack.enter_context(servers.Nginx())
-        tools = os.path.dirname(shutil.which("nvcc"))
+        tools = ":".join(os.path.dirname(path) for path in (shutil.which("nvcc"), HIPCC) if path)
         self.distccd = stack.enter_context(servers.Distccd(gpumake, tools))
         stack.callback(self.end_all)
         self.expected = {}
         for name in NAMES:
-            (folder / f"{name}.cu").write_text(SOURCE.replace("NAME", name))
+            text = HIP_SOURCE if name.endswith(".hip") else SOURCE
+            (folder / name).write_text(text.replace("NAME", Path(name).stem))
         for state, name in itertools.product(STATES, NAMES):
             self.set_state(state)
             subprocess.run(self.command(name, "plain.o"), cwd=folder, env=self.env, check=True)
@@ -80,7 +91,10 @@ class Bench:
 
     @staticmethod
     def command(name, output):
-        return ["nvcc", "-arch=sm_80", "-c", f"{name}.cu", "-o", output]
+        # clang's own id would follow the output's name.
+        hipcc = ["hipcc", "--offload-arch=gfx90a", "-nogpuinc", f"-cuid={name}"]
+        compiler = hipcc if name.endswith(".hip") else ["nvcc", "-arch=sm_80"]
+        return [*compiler, "-c", name, "-o", output]
 
     def set_state(self, state):
         self.state = state
@@ -116,7 +130,7 @@ class Bench:
             log.seek(0)
             assert status == 0 or may_fail, f"status {status}: {log.read().decode()}"
             right = [self.expected[name, state] for state in states or [self.state]]
-            assert status or normal(output.read_bytes()) in right, f"{output} is wrong"
+            assert status or normal(output.read_bytes()) in right, f"{name} gave a wrong object"
             self.compiles["failed" if status else "right"] += 1
             output.unlink(missing_ok=True)
             log.close()
@@ -255,7 +269,7 @@ def check_leftovers(bench):
     while bench.processes() and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not bench.processes(), f"processes are left: {bench.processes()}"
-    # Plain nvcc, when it is killed, leaves files of its own.
+    # A plain compiler, when it is killed, leaves files of its own.
     left = [*bench.folder.glob("tmp/gpumake*"), *bench.folder.rglob(".gpumake-*")]
     assert not left, f"files are left: {left}"
 
@@ -266,6 +280,8 @@ def run(gpumake, seed, count, only):
         kinds = [kill, damage, edit, upset_server, prune] + [fill_disk] * bench.has_disks
         if not bench.has_disks:
             print("No disk is filled, as no small file system can be mounted here.")
+        if not HIPCC:
+            print("No HIP source is compiled, as hipcc is not on PATH.")
         kinds = [kind for kind in kinds if only in (None, kind.__name__)]
         later = [kind for kind in kinds for _ in range(1 if kind is prune else 8)]
         while kinds or bench.faults.total() < count:
