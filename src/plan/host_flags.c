@@ -14,6 +14,15 @@ static const struct {
     {"-fsanitize", HOST_LINES},
     {"-fcontracts", HOST_LINES},
     {"-fopenacc", HOST_LINES},
+    {"-pedantic", HOST_MARKERS | HOST_FATBIN},
+    {"--pedantic", HOST_MARKERS | HOST_FATBIN},
+    {"-Wpedantic", HOST_MARKERS | HOST_FATBIN},
+    {"-Weverything", HOST_MARKERS | HOST_FATBIN},
+    {"-Wc++98-compat-pedantic", HOST_FATBIN},
+    {"-Wlong-long", HOST_FATBIN},
+    {"-Woverlength-strings", HOST_FATBIN},
+    {"-Wreserved-identifier", HOST_FATBIN},
+    {"-Wzero-as-null-pointer-constant", HOST_FATBIN},
     {"--coverage", HOST_LITERAL},
     {"-coverage", HOST_LITERAL},
     {"-fauto-profile", HOST_LITERAL},
@@ -51,12 +60,18 @@ static const struct {
     {"@", HOST_LITERAL},
 };
 
+static bool has_start(const char *word, const char *start) {
+    static const char as_error[] = "-Werror=";
+    if (g_str_has_prefix(word, as_error) && g_str_has_prefix(start, "-W"))
+        return g_str_has_prefix(word + strlen(as_error), start + strlen("-W"));
+    return g_str_has_prefix(word, start);
+}
+
 HostTraits host_traits(const Strings *argv) {
     HostTraits traits = 0;
     for (guint i = 1; i < argv->len; i++) {
         size_t row = 0;
-        while (row < G_N_ELEMENTS(flags) &&
-               !g_str_has_prefix(strings_at(argv, i), flags[row].start))
+        while (row < G_N_ELEMENTS(flags) && !has_start(strings_at(argv, i), flags[row].start))
             row++;
         traits |= row < G_N_ELEMENTS(flags) ? flags[row].traits : 0;
     }

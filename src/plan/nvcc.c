@@ -8,6 +8,9 @@
 static const char LISTED[] = "#$ ";
 static const char THREADS_IN_TEXT[] = "(?<!\\S)(?:-t|--threads)[=\\s]*\\d+(?!\\S)";
 static const char DEPENDENCY_FILTER[] = "-- Filter Dependencies -- > ";
+// GCC appends to the files that these name, so a step that is tried and given up would show there.
+static const char *const dependency_variables[] = {"DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES",
+                                                   NULL};
 
 // nvcc's temporary names hold its process id, where VIRTUAL_NAME has its first zeros.
 static void make_names_virtual(char *listing) {
@@ -110,6 +113,9 @@ static bool accept(const NvccRequest *request, GError **error) {
         g_set_error_literal(error, PLAN_NOT_A_COMPILE, 0, "not a compile");
         return false;
     }
+    for (const char *const *name = dependency_variables; *name; name++)
+        if (g_getenv(*name))
+            return fail(error, "%s is set", *name);
     return !request->given[NVCC_REFUSED] ||
            fail(error, "the option %s is left to nvcc", request->given[NVCC_REFUSED]);
 }

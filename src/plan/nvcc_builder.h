@@ -34,6 +34,8 @@ typedef enum {
     HOST_DEBUG = 1,   // the object describes declarations, the device code's array among them
     HOST_LINES = 2,   // the object holds line numbers
     HOST_LITERAL = 4, // the object, or other files, depend on the output's name or are not ELF code
+    HOST_MARKERS = 8, // it warns of each line marker
+    HOST_FATBIN = 16, // it warns of the text around the device code, with its length
 } HostTraits;
 
 HostTraits host_traits(const Strings *argv);

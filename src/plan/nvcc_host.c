@@ -70,7 +70,7 @@ static Artifact *add_empty_outline(Builder *builder, const Step *host, const Art
     return add_private_output(builder, nvcc_add_beside(builder, step, host), path);
 }
 
-// Debug information gives the size of the device code, so then the outline must have that size.
+// Where the size of the device code shows, as in debug information, the outline must have it.
 static Artifact *add_sized_outline(Builder *builder, const Step *host, Artifact *fatbin) {
     Step *step = add_builtin(builder, &outline, host);
     step_add_input(step, fatbin, fatbin->name);
@@ -114,8 +114,10 @@ bool nvcc_add_host_compile(Builder *builder, Step *step, GError **error) {
         plan_add_step(plan, g_steal_pointer(&host));
         return true;
     }
-    Artifact *empty = traits & HOST_DEBUG || !known ? add_sized_outline(builder, host, fatbin)
-                                                    : add_empty_outline(builder, host, fatbin);
+    // clang's sanitizers keep the line of a variable that follows the device code.
+    bool sized = traits & (HOST_DEBUG | HOST_FATBIN) || !known || (!gcc && traits & HOST_LINES);
+    Artifact *empty =
+        sized ? add_sized_outline(builder, host, fatbin) : add_empty_outline(builder, host, fatbin);
     step_add_input(host, empty, fatbin->name);
     host->precompilable = gcc && !traits;
     add_embedding(builder, plan_add_step(plan, g_steal_pointer(&host)), empty, fatbin);

@@ -98,22 +98,35 @@ Artifact *nvcc_add_listed(Builder *builder, const char *name, bool in_place, GEr
 }
 
 // A name that depends on neither the source nor the architectures, so that the step's key does not.
-static char *neutral_path(Step *step, guint index, const char *path) {
+static char *neutral_path(Step *step, guint number, const char *path) {
     g_autofree char *listed = g_path_get_basename(path);
     const char *ending = strrchr(listed, '.');
     bool temporary = g_str_has_prefix(listed, VIRTUAL_NAME);
     if (!ending || (!temporary && strcmp(ending, ".optixir") != 0))
         ending = ".out";
-    g_autofree char *name = g_strdup_printf(VIRTUAL_NAME "-%u%s", index, ending);
+    g_autofree char *name = g_strdup_printf(VIRTUAL_NAME "-%u%s", number, ending);
     if (temporary)
         strings_add_all(step->renames, VECTOR(name, listed));
     return g_str_has_prefix(path, VIRTUAL_NAME) ? g_steal_pointer(&name)
                                                 : g_strconcat(VIRTUAL_FOLDER "/", name, NULL);
 }
 
-// Whether the step's output may hold the names of its files.
-static bool needs_listed_names(const Builder *builder, const Step *step) {
+// cudafe++ passes on the line markers that a warm run leaves out. The preprocessor before it has
+// the host compiler's flags.
+static bool markers_show(const Builder *builder) {
+    const GPtrArray *steps = builder->plan->steps;
+    for (guint i = steps->len; i-- > 0;) {
+        const Step *step = steps->pdata[i];
+        if (step->tool == &nvcc_preprocessor)
+            return host_traits(step->argv) & HOST_MARKERS;
+    }
+    return false;
+}
+
+// Whether the step's output may show the names of its files, or the form of its input.
+static bool must_be_literal(const Builder *builder, const Step *step) {
     return builder->request->given[NVCC_KEEP] ||
+           (step->tool == &nvcc_cudafe && markers_show(builder)) ||
            (step->tool == &nvcc_ptxas && (strings_find(step->argv, "-g") >= 0 ||
                                           strings_find(step->argv, "--device-debug") >= 0)) ||
            (step->tool == &nvcc_host_compiler && host_traits(step->argv) & HOST_LITERAL);
@@ -131,7 +144,9 @@ static bool attach_file(Builder *builder, Step *step, guint index, GError **erro
     if (use != FILE_INPUT && use != FILE_MENTION &&
         !(artifact = nvcc_add_listed(builder, path, step->literal, error)))
         return false;
-    g_autofree char *own = step->literal ? g_strdup(path) : neutral_path(step, index, path);
+    // A stub names the fatbin, and serves as a guess for a later compile with other flags.
+    guint number = use == FILE_MENTION ? 0 : index;
+    g_autofree char *own = step->literal ? g_strdup(path) : neutral_path(step, number, path);
     if (use == FILE_INPUT) {
         step_add_input(step, artifact, own);
     } else if (artifact) {
@@ -209,7 +224,7 @@ static void let_cicc_start_early(Builder *builder, Step *step) {
 bool nvcc_add_step(Builder *builder, const Tool *tool, Strings *words, GError **error) {
     g_autofree char *label = label_of(tool, words);
     g_autoptr(Step) step = step_new(tool, label, strings_vector(words));
-    step->literal = needs_listed_names(builder, step);
+    step->literal = must_be_literal(builder, step);
     for (guint i = 1; i < step->argv->len; i++)
         if (!attach_file(builder, step, i, error))
             return false;

@@ -64,7 +64,9 @@ const char *real_location(const char *path, char buffer[PATH_MAX]) {
     if (!path || !channel())
         return path;
     front_end_path(path);
-    if (strncmp(last_part(path), VIRTUAL_NAME, strlen(VIRTUAL_NAME)) == 0)
+    // GCC looks for a line marker's bare name, to quote from it, and under nvcc finds nothing.
+    if (strncmp(last_part(path), VIRTUAL_NAME, strlen(VIRTUAL_NAME)) == 0 &&
+        (last_part(path) != path || strcmp(current->cwd, VIRTUAL_FOLDER) == 0))
         return in_step(last_part(path), buffer);
     if (*current->claimed_cwd)
         return lent_path(path, buffer);

@@ -64,6 +64,9 @@ COMMANDS = {
     "odd words": ["-c", ARCH, "-Xcompiler", ',"-W","-Wall"', '-DS=\\"a\\"', "-Ia b"],
     "host lto": ["-c", ARCH, "-g", "-Xcompiler=-flto,-frandom-seed=1"],
     "sanitizer": ["-c", ARCH, "-Xcompiler=-fsanitize=undefined"],
+    "clang sanitizer": ["-c", ARCH, "-ccbin", "clang++", "-Xcompiler=-fsanitize=address"],
+    "clang warnings": ["-c", ARCH, "-ccbin", "clang++", "-Xcompiler=-Weverything"],
+    "long long": ["-c", ARCH, "-Xcompiler=-Wlong-long"],
     "clang debug": ["-dc", ARCH, "-ccbin", "clang++", "-g"],
     "cmake": CMAKE.split(),
     "meson": MESON.split(),
@@ -134,6 +137,14 @@ def test_warnings_keep_their_order(each_nvcc):
     assert each_nvcc.check_twice(*args).err.count(b"warning") >= 5
     each_nvcc.write("k.cu", "\n\n" + WARNINGS)
     assert b"k.cu:5:" in each_nvcc.check(*args).err
+
+
+@slow
+def test_a_pedantic_host_compiler_warns_of_every_line_marker(each_nvcc):
+    each_nvcc.write("k.cu", "#include <vector>\n" + KERNEL)
+    each_nvcc.ours("-c", "k.cu", ARCH, "-MD")
+    plain = each_nvcc.check_twice("-c", "k.cu", ARCH, "-MD", "-Xcompiler=-Wpedantic")
+    assert b"line directive" in plain.err
 
 
 ERRORS = {
@@ -243,6 +254,11 @@ def test_what_is_not_understood_is_left_to_nvcc(nvcc):
         "unknown option --novel": 1,
         "the compiler did not list its steps": 1,
     }
+
+
+def test_a_variable_that_asks_gcc_for_dependencies(nvcc):
+    nvcc.write("k.cu", KERNEL)
+    nvcc.check("-ptx", "k.cu", ARCH, env={"DEPENDENCIES_OUTPUT": "k.dep"}, expect="fallback")
 
 
 def test_a_source_is_not_replaced(nvcc):

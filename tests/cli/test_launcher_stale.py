@@ -180,6 +180,12 @@ def test_edits_reuse_the_other_steps(each_nvcc):
     assert ran_after(edited, "-gencode=arch=compute_90,code=sm_90") == added
 
 
+def test_other_flags_for_the_same_output(nvcc):
+    nvcc.write("k.cu", KERNEL)
+    for flag in ("-O1", "-G", "-rdc=true"):
+        nvcc.check(*COMPILE, flag)
+
+
 def test_a_static_kernel_and_one_more_architecture(nvcc):
     nvcc.write("k.cu", "static __global__ void k() {}\nstatic void *keep = (void *)k;\n")
     flags = ["-dc", "-w", "k.cu", "-gencode=arch=compute_80,code=sm_80"]
