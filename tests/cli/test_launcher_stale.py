@@ -36,6 +36,18 @@ def test_an_edit_that_one_side_sees(nvcc, guard):
     check_change(nvcc, rewrite(nvcc, "k.cu", text.replace("return 1", "return 2")))
 
 
+@pytest.mark.parametrize("dates", [(0, 9), (9, 0)], ids=["parting", "meeting"])
+def test_pragma_once_tells_copies_apart_by_their_dates(nvcc, dates):
+    def set_date(name, second):
+        os.utime(nvcc.folder / name, (1e9 + second, 1e9 + second))
+
+    for name, second in [("v.h", 0), ("copy/v.h", dates[0])]:
+        nvcc.write(name, "#pragma once\n+ 1\n")
+        set_date(name, second)
+    nvcc.write("k.cu", 'int value = 0\n#include "v.h"\n#include "copy/v.h"\n;\n')
+    check_change(nvcc, lambda: set_date("copy/v.h", dates[1]))
+
+
 def test_a_header_with_its_old_size_and_date(nvcc):
     header = nvcc.write("v.h", "int value = 1;\n")
     nvcc.write("k.cu", '#include "v.h"\n#include <cstdio>\n' + KERNEL)
