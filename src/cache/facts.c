@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/strings.h"
 #include "cache/at_a_glance.h"
+#include "cache/copies.h"
 #include "cache/memo.h"
 
 // Stored form: for each fact, its kind in a byte, its terminated name, and its value if it has one.
@@ -84,6 +85,14 @@ static Digest same_value(G_GNUC_UNUSED const FactContext *context, const char *p
     struct stat a, b;
     return (Digest){{!(*second && stat(first, &a) == 0 && stat(second + 1, &b) == 0 &&
                        a.st_dev == b.st_dev && a.st_ino == b.st_ino)}};
+}
+
+static Digest copies_value(G_GNUC_UNUSED const FactContext *context, const char *paths) {
+    return copies_now(FACT_COPIES, paths);
+}
+
+static Digest copy_dates_value(G_GNUC_UNUSED const FactContext *context, const char *paths) {
+    return copies_now(FACT_COPY_DATES, paths);
 }
 
 static Digest variable_value(const FactContext *context, const char *name) {
@@ -174,6 +183,8 @@ static const struct {
     [FACT_EXACT] = {exact_value, "its messages name lines that moved"},
     [FACT_PLACE] = {place_value, "it names the folders that it was compiled in"},
     [FACT_DATE] = {date_value, " has another date, which line information holds"},
+    [FACT_COPIES] = {copies_value, " and a copy of it became one file, or two"},
+    [FACT_COPY_DATES] = {copy_dates_value, " and a copy of it changed as #pragma once sees them"},
 };
 
 Digest fact_value(const FactContext *context, FactKind kind, const char *name) {

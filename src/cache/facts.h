@@ -16,11 +16,13 @@ typedef enum {
     FACT_PROGRAM,     // which program PATH gives for a name
     FACT_CWD,
     FACT_CPU,
-    FACT_TERMINAL, // whether messages go to one
-    FACT_SEED,     // FactContext.seed
-    FACT_EXACT,    // FactContext.exact
-    FACT_PLACE,    // where a place, named by its digit, is; only with FactContext.places
-    FACT_DATE,     // a file's size, and its date to the second
+    FACT_TERMINAL,   // whether messages go to one
+    FACT_SEED,       // FactContext.seed
+    FACT_EXACT,      // FactContext.exact
+    FACT_PLACE,      // where a place, named by its digit, is; only with FactContext.places
+    FACT_DATE,       // a file's size, and its date to the second
+    FACT_COPIES,     // which of some paths, one on each line, lead to one file
+    FACT_COPY_DATES, // that, and which have the same date
     FACT_KINDS
 } FactKind;
 

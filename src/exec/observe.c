@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
-#include "base/scan.h"
+#include "cache/copies.h"
 #include "cache/memo.h"
 
 // Set for each job, or covered by other facts.
@@ -24,11 +24,11 @@ typedef struct {
     const Step *step;
     const FactContext *context;
     Facts *facts;
-    GHashTable *written;     // paths
-    GHashTable *done;        // records, by kind and text
-    GHashTable *folders;     // path, to 1 + whether it exists
-    GHashTable *first_reads; // a digest's text, to the record of the first file that has it
-    Strings *settings;       // the environment that the process really has, if it was resumed
+    GHashTable *written; // paths
+    GHashTable *done;    // records, by kind and text
+    GHashTable *folders; // path, to 1 + whether it exists
+    Copies *copies;
+    Strings *settings; // the environment that the process really has, if it was resumed
     bool has_messages, read_source;
     Observation *result;
 } Observer;
@@ -90,28 +90,6 @@ static void note_library(Observer *observer, const char *path) {
     }
 }
 
-// Thrust and PyTorch have many equal headers. Their dates stay, but differ from machine to machine.
-static bool is_own_and_read_once(const char *path) {
-    g_auto(Scan) scan = {0};
-    if (strstr(path, "-packages/") || !scan_open(&scan, path, NULL))
-        return false;
-    Span text = {scan.start, scan.end - scan.start};
-    return span_holds(text, "pragma once") && !span_holds(text, "system_header");
-}
-
-// To GCC's `#pragma once`, files with the same contents are one file if their dates are equal.
-static void note_copies(Observer *observer, const Record *record, const Digest *digest) {
-    DigestText key = digest_text(digest);
-    const Record *first = g_hash_table_lookup(observer->first_reads, key.text);
-    if (!first) {
-        g_hash_table_insert(observer->first_reads, g_strdup(key.text), (Record *)record);
-    } else if (memcmp(&first->stamp, &record->stamp, sizeof record->stamp) != 0 &&
-               is_own_and_read_once(record->text)) {
-        note(observer, FACT_DATE, first->text);
-        note(observer, FACT_DATE, record->text);
-    }
-}
-
 static void note_read(Observer *observer, const Record *record) {
     const char *path = record->text;
     observer->read_source |= g_strcmp0(path, observer->step->source) == 0;
@@ -126,8 +104,8 @@ static void note_read(Observer *observer, const Record *record) {
     } else {
         facts_add(observer->facts, FACT_FILE, path, &digest);
         note_library(observer, path);
-        if (observer->step->tool->resume == RESUME_PREPROCESSOR)
-            note_copies(observer, record, &digest);
+        if (observer->step->reads_source)
+            copies_add(observer->copies, path, &digest, &stamp);
     }
 }
 
@@ -339,13 +317,15 @@ Observation observe_job(const Job *job, const Step *step, const FactContext *con
     g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) reads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Copies) copies = copies_new();
     g_autoptr(Strings) settings = strings_new();
     Observer observer = {job,  step,    context, facts,    written,
-                         done, folders, reads,   settings, .result = &result};
+                         done, folders, copies,  settings, .result = &result};
     observer.has_messages = g_bytes_get_size(result.out) || g_bytes_get_size(result.err);
     observer.read_source = step->reads_source && facts_have(facts, FACT_FILE, step->source);
     read_records(&observer);
+    copies_note(copies, step->tool->resume == RESUME_PREPROCESSOR ? FACT_COPY_DATES : FACT_COPIES,
+                facts);
     check_outputs(&observer);
     note_command(&observer);
     result.unseen |= step->reads_source && !observer.read_source && job->status == 0;

@@ -37,6 +37,10 @@ static char *run_question(const char *const *argv, const FactContext *context, c
                                 : "the compiler did not list its steps");
         return NULL;
     }
+    if (seen.stray) {
+        fail(error, "the compiler writes %s as it lists its steps", seen.stray);
+        return NULL;
+    }
     g_autofree char *text = text_of(seen.err);
     GString *answer = g_string_new(text);
     g_string_replace(answer, job->folder, VIRTUAL_FOLDER, 0);

@@ -369,9 +369,23 @@ def test_left_to_the_compiler(clang, flag):
     clang.check(*COMPILE, *flag.split(), expect="fallback", status=int("gfx" in flag))
 
 
-def test_the_driver_writes_its_compilation_database(clang):
+def test_pragma_once_tells_a_link_from_a_copy(clang):
+    text = "#pragma once\n#ifdef ONE\nint twice;\n#endif\n#define ONE\n"
+    clang.write("a.h", text)
+    (clang.folder / "b.h").symlink_to("a.h")
+    for edit in range(2):  # the second resumes past both headers
+        clang.write("k.hip", f'#include "a.h"\n#include "b.h"\nint edit = {edit};\n')
+        linked = clang.check(*COMPILE)
+    (clang.folder / "b.h").unlink()
+    clang.write("b.h", text)
+    assert clang.check(*COMPILE).files != linked.files
+
+
+@pytest.mark.parametrize("flags", ["-MJ k.json", "@flags.rsp"])
+def test_the_driver_writes_its_compilation_database(clang, flags):
+    clang.write("flags.rsp", "-MJ k.json")
     for _ in range(2):
-        entries = clang.ours(*COMPILE, "-MJ", "k.json").files["k.json"]
+        entries = clang.ours(*COMPILE, *flags.split()).files["k.json"]
         assert b'"k.o"' in entries
         assert clang.report()["outcome"] == "fallback"
 

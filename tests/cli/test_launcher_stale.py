@@ -42,7 +42,7 @@ def test_pragma_once_tells_copies_apart_by_their_dates(nvcc, dates):
         os.utime(nvcc.folder / name, (1e9 + second, 1e9 + second))
 
     for name, second in [("v.h", 0), ("copy/v.h", dates[0])]:
-        nvcc.write(name, "#pragma once\n+ 1\n")
+        nvcc.write(name, "#pragma once\n#pragma GCC system_header\n+ 1\n")
         set_date(name, second)
     nvcc.write("k.cu", 'int value = 0\n#include "v.h"\n#include "copy/v.h"\n;\n')
     check_change(nvcc, lambda: set_date("copy/v.h", dates[1]))

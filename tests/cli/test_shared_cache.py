@@ -68,7 +68,7 @@ def test_nginx_serves_a_second_machine_over_tls(team, nginx, tmp_path):
         assert reader.stats()["remote_hits"] == 1
 
         local = reader.ours(*COMPILE, env={"LD_DEBUG": "files"})
-        assert local.files == plain.files and b"libglib" in local.err
+        assert local.files == plain.files and b"libc.so" in local.err
         assert b"curl" not in local.err
         assert server.requests()[before:] == ["GET", "GET"]
 
