@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/paths.h"
-#include "cache/facts.h"
+#include "cache/copies.h"
 #include "cache/memo.h"
 
 enum { WORTH_REMEMBERING = 4 };
@@ -94,31 +94,45 @@ static bool look_at(Look *last, const char *path) {
                                           : fstatat(last->fd, path + length, &last->info, 0)) == 0;
 }
 
-// Checks the types, and hashes each file's stamp with its expected digest. With `verify`, the two
-// must belong together.
+bool is_about_files(FactKind kind) {
+    return kind == FACT_FILE || kind == FACT_TYPE || kind == FACT_COPIES || kind == FACT_COPY_DATES;
+}
+
+// With `verify`, the stamp is that of a file with the expected contents.
+static bool stamp_file(Look *last, const FactCursor *fact, bool verify, Stamp *stamp) {
+    Digest actual;
+    if (verify)
+        return memo_file_digest(fact->name, &actual, stamp) && digest_equal(&actual, &fact->value);
+    if (!look_at(last, fact->name))
+        return false;
+    *stamp = stamp_of(&last->info);
+    return true;
+}
+
+// Checks the types, and hashes the files' stamps with the facts that follow from them: a fact about
+// copies names only files that have a fact of their own. With `verify`, those facts must hold.
 static bool stamps_key(GBytes *stored, bool verify, bool *settled, Digest *key) {
     gint64 now = file_clock();
     Hasher hasher = hasher_new("contents hold");
     g_auto(Look) last = {"", .fd = -1};
     for (FactCursor fact = facts_cursor(stored); facts_next(&fact);) {
-        Stamp stamp;
         Digest actual = fact.value;
-        if (fact.kind != FACT_FILE && fact.kind != FACT_TYPE)
-            continue;
-        if (fact.kind == FACT_FILE && verify ? !memo_file_digest(fact.name, &actual, &stamp)
-                                             : !look_at(&last, fact.name))
-            return false;
-        if (fact.kind == FACT_TYPE)
-            actual = type_of(&last.info);
+        Stamp stamp;
+        if (fact.kind == FACT_FILE) {
+            if (!stamp_file(&last, &fact, verify, &stamp))
+                return false;
+            *settled &= stamp_is_before(&stamp, now);
+            hasher_value(&hasher, stamp);
+            hasher_value(&hasher, fact.value);
+        } else if (fact.kind == FACT_TYPE) {
+            actual = look_at(&last, fact.name) ? type_of(&last.info) : (Digest){0};
+        } else if (is_about_files(fact.kind)) {
+            actual = verify ? copies_now(fact.kind, fact.name) : actual;
+            hasher_string(&hasher, fact.name);
+            hasher_value(&hasher, fact.value);
+        }
         if (!digest_equal(&actual, &fact.value))
             return false;
-        if (fact.kind == FACT_TYPE)
-            continue;
-        if (!verify)
-            stamp = stamp_of(&last.info);
-        *settled &= stamp_is_before(&stamp, now);
-        hasher_value(&hasher, stamp);
-        hasher_value(&hasher, fact.value);
     }
     *key = hasher_digest(&hasher);
     return true;

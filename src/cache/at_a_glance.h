@@ -4,13 +4,14 @@
 
 #include <sys/stat.h>
 
-#include "base/digest.h"
+#include "cache/facts.h"
 
 // FACT_MISSING. A folder whose stamp is as it was has gained none of the paths.
 bool absences_hold(GBytes *stored);
 
-// FACT_FILE and FACT_TYPE.
+// The kinds for which is_about_files() is true.
 bool files_hold(GBytes *stored);
+bool is_about_files(FactKind kind);
 
 // The value of a FACT_TYPE.
 static inline Digest type_of(const struct stat *info) {

@@ -307,7 +307,7 @@ bool facts_hold(GBytes *stored, const FactContext *context, char **why) {
     bool unchanged = !context->places && files_hold(stored);
     FactCursor fact = facts_cursor(stored);
     while (facts_next(&fact)) {
-        if ((absent && fact.kind == FACT_MISSING) || (unchanged && rank_of(fact.kind) == FACT_FILE))
+        if ((absent && fact.kind == FACT_MISSING) || (unchanged && is_about_files(fact.kind)))
             continue;
         Digest now = fact_value(context, fact.kind, fact.name);
         if (digest_equal(&now, &fact.value))
