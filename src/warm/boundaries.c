@@ -93,6 +93,23 @@ static bool is_first_top(const Warm *warm, int index) {
            !has_top_between(warm, 0, index);
 }
 
+static bool has_kin_in_folder(const char *source) {
+    g_autofree char *folder = g_path_get_dirname(source);
+    g_autoptr(Strings) names = folder_names(folder);
+    const char *name = path_name(source), *ending = strrchr(name, '.');
+    for (guint i = 0; ending && i < names->len; i++)
+        if (g_str_has_suffix(strings_at(names, i), ending) &&
+            strcmp(strings_at(names, i), name) != 0)
+            return true;
+    return false;
+}
+
+// Whether other sources are likely to pass a boundary that none has passed yet.
+static bool serves_others(const Warm *warm, int index) {
+    return warm->method != &preprocessor_method && is_first_top(warm, index) &&
+           (warm->method != &clang_method || has_kin_in_folder(warm->step->source));
+}
+
 // The first boundary serves every source, the deepest seen before those like this one, and the
 // last this source's next edit.
 static bool is_wanted(const Warm *warm, int index, guint64 reached) {
@@ -116,8 +133,7 @@ void boundaries_choose_stops(Warm *warm) {
     for (int i = warm->resumed_at + 1; i < (int)warm->boundaries->len; i++) {
         const Boundary *at = boundary(warm, i);
         // Few of the sources in a whole build are edited next, and a checkpoint is not free.
-        if (workspace_is_crowded(warm->workspace) && i > warm->seen_at &&
-            (warm->method == &preprocessor_method || !is_first_top(warm, i)))
+        if (workspace_is_crowded(warm->workspace) && i > warm->seen_at && !serves_others(warm, i))
             continue;
         if (resume->stop_count == STOP_LIMIT || !is_wanted(warm, i, reached))
             continue;
