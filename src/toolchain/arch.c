@@ -79,7 +79,9 @@ static bool add_native(Strings *archs, Platform *platform, GError **error) {
     for (guint i = 0; i < present->len; i++)
         strings_add_new(archs, strings_at(present, i));
     return present->len ||
-           fail(error, "'native' needs a GPU, and %s; name an architecture, such as %s",
+           fail(error,
+                "'native' needs a GPU, and %s; name an architecture, as in --offload-arch=%s "
+                "(--arch, for other commands than cc)",
                 gpus->problem ? gpus->problem : "none was found",
                 *platform == PLATFORM_HIP ? "gfx90a" : "sm_90");
 }

@@ -123,8 +123,8 @@ def test_hip_sources_for_nvidia(plan, machine):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("-c k.cu --offload-arch=native", "sm_90"),
-        ("-c k.cu -arch=native", "sm_90"),
+        ("-c k.cu --offload-arch=native", "--offload-arch=sm_90"),
+        ("-c k.cu -arch=native", "--offload-arch=sm_90"),
         ("-c k.hip", "--offload-arch=gfx90a"),
         ("-c k.cu --offload-arch=sm_90,gfx90a", "one vendor"),
         ("-c k.cu --offload-arch=sm90", "'sm90' is not an architecture"),

@@ -64,7 +64,8 @@ def test_new_rocm(machine):
 def test_refusals(machine):
     machine.install("usr/local/cuda", cuda("12.4"))
     assert "csh" in machine("env", "--format", "csh", status=2).stderr
-    assert "such as sm_90" in machine("env", "--arch", "native", status=1).stderr
+    refusal = machine("env", "--arch", "native", status=1).stderr
+    assert "--offload-arch=sm_90" in refusal and "--arch" in refusal
     assert "12.8" in machine("env", "--arch", "sm_120", status=1).stderr
     assert "'$(id)'" in machine("env", "--arch", "$(id)", status=1).stderr
     assert "one vendor" in machine("env", "--arch", "sm_90,gfx90a", status=1).stderr
