@@ -74,3 +74,9 @@ guint64 machine_available_memory(void) {
     return least_limit("memory", memory_left,
                        MAX(0, number_in("/proc", "meminfo", "MemAvailable:")) * 1024);
 }
+
+gint64 machine_process_memory(pid_t pid) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    gint64 kilobytes = number_in(folder, "status", "RssAnon:");
+    return MAX(0, kilobytes) * 1024;
+}

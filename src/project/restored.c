@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload/channel.h"
+
 // ninja's log of dependency files, from 1.9 on. After the heading, each record is a size and that
 // many bytes, in 32-bit words. It holds either a path, padded and followed by one word, or, if the
 // size has its top bit set, an output, its time in two words, and its inputs. Paths are numbered as
@@ -21,16 +23,13 @@ typedef struct {
     size_t words;
 } Entry;
 
-static gint64 nanoseconds(struct timespec time) {
-    return time.tv_sec * G_GINT64_CONSTANT(1000000000) + time.tv_nsec;
-}
-
 // 0 if the time of modification tells the truth.
 static gint64 arrival(int folder, const char *path) {
     struct stat info;
     if (fstatat(folder, path, &info, 0) != 0)
         return 0;
-    return nanoseconds(info.st_ctim) > nanoseconds(info.st_mtim) ? nanoseconds(info.st_ctim) : 0;
+    Stamp stamp = stamp_of(&info);
+    return stamp.changed > stamp.modified ? stamp.changed : 0;
 }
 
 static GArray *read_log(const char *bytes, size_t length) {
@@ -95,7 +94,7 @@ static void check_other_steps(const BuildFolder *folder, int fd) {
         gint64 arrived = arrival(fd, strings_at(pairs, i + 1));
         struct stat output;
         if (arrived && fstatat(fd, strings_at(pairs, i), &output, 0) == 0 &&
-            arrived > nanoseconds(output.st_mtim))
+            arrived > stamp_of(&output).modified)
             unlinkat(fd, strings_at(pairs, i), 0);
     }
 }

@@ -3,15 +3,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/machine.h"
 #include "warm/method.h"
 
 enum { WORTHWHILE_BYTES = 64 << 20 };
-
-static guint64 memory_of(pid_t pid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
-    const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "RssAnon:") : NULL;
-    return at ? g_ascii_strtoull(at + strlen("RssAnon:"), NULL, 10) * 1024 : 0;
-}
 
 typedef struct {
     CheckpointName name;
@@ -23,7 +18,7 @@ static bool find_deepest(const Warm *warm, Candidate *found) {
     for (guint i = warm->boundaries->len; i-- > 0;) {
         found->name = checkpoint_name(&g_array_index(warm->boundaries, Boundary, i).key);
         if ((found->connection = checkpoint_connect(found->name.text)) >= 0) {
-            found->bytes = (gint64)memory_of(checkpoint_process(found->connection));
+            found->bytes = machine_process_memory(checkpoint_process(found->connection));
             return true;
         }
     }
